@@ -18,7 +18,6 @@ import torch
 
 from rarebird import longtail as lt
 from rarebird.data.atomic import atomic_path
-from rarebird.jobs.longtail import draw_flips
 
 HERE = Path(__file__).resolve().parent
 RATIO = 100
@@ -41,39 +40,43 @@ def with_twin(name, recipe):
     return {name: recipe.without_lnr(), f"{name}+lnr": recipe.with_lnr()}
 
 
-def plan(epochs, short, default_epochs):
-    """Return each setting's recipes by name, the most telling first."""
-
-    def named(name, n_epochs=epochs):
+def cifar_plan(mislas, threshold, options):
+    def named(name, n_epochs=options.epochs):
         return lt.RECIPES[name].with_epochs(n_epochs)
 
+    short, long = named(mislas, options.long_epochs), named(f"{mislas}-lnr", options.long_epochs)
+    authors = replace(long.stages[-1], flips=lt.Flips(threshold=threshold, once=True))
+    return {
+        "mislas": short,
+        **with_twin("mislas-long", long),
+        "mislas-long+lnr-fixed-t": long.with_last(authors),
+        "mislas-remix": short.with_last(replace(short.stages[-1], mixing=lt.ReMix())),
+        "selmix": named("mislas-selmix", options.long_epochs),
+        **with_twin("ldam-drw", named("ldam-drw")),
+        "rsg": named("ldam-rsg"),
+        **with_twin("gcl", named("gcl")),
+        "logit-adjustment": named("logit-adjustment"),
+    }
+
+
+def plan(options):
+    """Return each setting's recipes by name."""
+    short = options.short_epochs
     first = lt.Stage(max(round(0.8 * short), 1), warm_up=5, drops=())
     two_part = lt.Recipe((first, lt.Stage(max(short - first.epochs, 1), rate=0.01, drops=())))
+    default = lt.RECIPES["default"].with_epochs(options.long_epochs)
     return {
-        "cifar10": {
-            "mislas": named("mislas"),
-            **with_twin("mislas-long", named("mislas-lnr")),
-            "default": named("default", default_epochs),
-            "mislas-remix": named("mislas-remix"),
-            **with_twin("ldam-drw", named("ldam-drw")),
-            **with_twin("gcl", named("gcl")),
-            "logit-adjustment": named("logit-adjustment"),
-            "mislas-selmix": named("mislas-selmix"),
-            "ldam-rsg": named("ldam-rsg"),
-        },
-        "cifar100": {
-            "mislas": named("mislas-100"),
-            **with_twin("mislas-long", named("mislas-100-lnr")),
-        },
-        "fashion-step": with_twin("ldam-drw", named("ldam-drw", short)),
+        # The thresholds are those in the LNR authors' code.
+        "cifar10": {"default": default, **cifar_plan("mislas", 7.5, options)},
+        "cifar100": cifar_plan("mislas-100", 14.5, options),
+        "fashion-step": with_twin("ldam-drw", lt.RECIPES["ldam-drw"].with_epochs(short)),
         "fashion-figure": with_twin("plain", two_part),
     }
 
 
 def runs(options):
     """Yield each chosen (setting, name, seed, recipe). Only the last stage's seed varies."""
-    planned = plan(options.epochs, options.short_epochs, options.default_epochs)
-    for setting, recipes in planned.items():
+    for setting, recipes in plan(options).items():
         for name, recipe in recipes.items():
             if fnmatch(f"{setting}/{name}", options.only):
                 for seed in range(options.seeds if len(recipe.stages) > 1 else 1):
@@ -98,14 +101,14 @@ def run(setting, source, recipe, path, options):
         "epochs": [stage.epochs for stage in recipe.stages],
         "images": len(result.images),
         "fingerprint": result.images.fingerprint(),
-        "conditions": f"torch {torch.__version__}, {runtime.device}, {runtime.precision}",
+        "conditions": f"torch {torch.__version__}, {runtime}",
         "last_loss": result.losses[-1][-1],
         "flips": len(result.lnr.flipped) if result.lnr else 0,
         **lt.measure(result.model.predict_proba(test.pixels), test.y, result.model.counts),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    if setting == "fashion-figure" and result.lnr and not recipe.stages[-1].repeat:
-        draw_flips(result, path.with_suffix(".png"))
+    if len(images.classes) > 10:
+        del record["confusion"]
     with atomic_path(path) as partial:
         partial.write_text(json.dumps(record) + "\n")
 
@@ -132,9 +135,18 @@ def summarise(records):
         cells += [spread([record[measure] for record in seeds]) for measure in MEASURES]
         print(f"| {' | '.join(cells)} |")
     for name, seeds in records.items():
-        if (flipped := records.get(f"{name}+lnr")) and len(seeds[0]["confusion"]) <= 10:
+        if (flipped := records.get(f"{name}+lnr")) and "confusion" in flipped[0]:
             print(f"\nWhat LNR changed in the confusion matrix of {name}, first seed:")
             print(lt.confusion_change(seeds[0], flipped[0]))
+
+
+def draw_figure(options):
+    from rarebird.jobs.longtail import draw_flips
+
+    images, _ = load("fashion-figure", options.fashion)
+    recipe = plan(options)["fashion-figure"]["plain+lnr"]
+    runtime, checkpoints = lt.pick_runtime(options.device), lt.Checkpoints(options.cache)
+    draw_flips(lt.train(images, recipe, runtime=runtime, checkpoints=checkpoints), options.figure)
 
 
 def main():
@@ -142,9 +154,10 @@ def main():
     for name in ("cifar10", "cifar100", "fashion"):
         parser.add_argument(f"--{name}", help="Its images. Without them, its runs are skipped.")
     parser.add_argument("--only", default="*", help="A pattern, such as 'cifar10/mislas*'.")
-    parser.add_argument("--epochs", type=int, default=100, help="For the paper's methods.")
-    parser.add_argument("--short-epochs", type=int, default=10, help="For Fashion-MNIST.")
-    parser.add_argument("--default-epochs", type=int, default=200, help="For the default recipe.")
+    parser.add_argument("--epochs", type=int, default=100, help="For most methods.")
+    parser.add_argument("--long-epochs", type=int, default=200, help="For MiSLAS and the default.")
+    parser.add_argument("--short-epochs", type=int, default=20, help="For Fashion-MNIST.")
+    parser.add_argument("--figure", help="Draw Figure 1's map and gallery in this file.")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--compile", action="store_true")
@@ -161,6 +174,8 @@ def main():
         if record := recorded(path, recipe):
             records.setdefault(f"{setting}/{name}", []).append(record)
     summarise(records)
+    if options.figure:
+        draw_figure(options)
 
 
 if __name__ == "__main__":

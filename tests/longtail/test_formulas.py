@@ -58,8 +58,8 @@ def test_equal_classes_get_no_cloud_and_the_tails_smoothing():
 
 def test_remix_gives_the_label_to_the_smaller_class():
     own, other = torch.tensor([30.0, 10, 10, 20]), torch.tensor([10.0, 31, 30, 10])
-    assert lt.ReMix().label_shares(0.25, own, other).tolist() == [0, 0.25, 0.25, 0.25]
-    assert lt.ReMix().label_shares(0.75, own, other).tolist() == [0.75, 1, 0.75, 0.75]
+    assert lt.ReMix().label_shares(torch.tensor(0.25), own, other).tolist() == [0, 0.25, 0.25, 0.25]
+    assert lt.ReMix().label_shares(torch.tensor(0.75), own, other).tolist() == [0.75, 1, 0.75, 0.75]
 
 
 @torch.no_grad()

@@ -56,7 +56,7 @@ def test_the_batch_loss_under_remix_and_reweighting():
     run = StageRun(prepare(IMAGES, tiny("plain"), None, 0, CPU), stage)
     rows, n = torch.arange(0, 54, 3), IMAGES.counts
     torch.manual_seed(0)
-    found = run._mixup_loss(stage.mixing, rows, 0.3)
+    found = run._mixup_loss(stage.mixing, rows, torch.tensor(0.3))
     torch.manual_seed(0)
     x, partners = stage.augment(run.setting.pixels[rows]), torch.rand(18).argsort()
     logs = run.network(0.3 * x + 0.7 * x[partners]).log_softmax(1).detach().numpy()
@@ -84,7 +84,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(name, n_steps, tmp_path):
         yield lambda: next(left, None) is None and sys.exit()
 
     with listening(stopping), pytest.raises(SystemExit):
-        train(recipe, checkpoints=lt.Checkpoints(tmp_path))
+        train(recipe, checkpoints=lt.Checkpoints(tmp_path, interval=0))
     resumed, whole = train(recipe, checkpoints=lt.Checkpoints(tmp_path)), train(recipe)
     assert 0 < resumed.n_resumed < sum(map(len, whole.losses))
     assert resumed.losses == whole.losses and alike(resumed.model.network, whole.model.network)
@@ -119,6 +119,7 @@ def test_no_step_reads_from_the_device(name):
     meta.place(nn.ModuleList([setting.network, setting.rsg]))
     setting = setting._replace(runtime=meta, pixels=setting.pixels.to("meta"))
     run, rng = StageRun(setting, recipe.stages[-1]), np.random.default_rng(0)
+    run.optimiser.step = lambda: None  # PyTorch has no fused SGD for this device.
     assert run.run_steps(np.arange(0, 48, 6)[None], rng, lambda: None).is_meta
 
 

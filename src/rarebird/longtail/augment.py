@@ -67,7 +67,7 @@ def _recolour(images: Tensor) -> Tensor:
     images = images.lerp(images.mean(dim=1, keepdim=True), 0.9 * colour)
     blurred = F.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
     images = images.lerp(blurred, 0.6 * sharpen).clamp(0, 1)
-    levels = 255 / 16 ** posterise.abs()
+    levels = 255 / (4 * posterise.abs()).exp2()
     images = torch.where(posterise != 0, (images * levels).floor() / levels, images)
     return torch.where(images > 1 - solarise.abs(), 1 - images, images)
 

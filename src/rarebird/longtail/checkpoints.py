@@ -1,7 +1,9 @@
 """Checkpoints named by all that went into them, so that runs resume and share what they can."""
 
 import hashlib
+import math
 import pickle
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,14 @@ from rarebird.data.atomic import PathLike, atomic_path
 
 
 class Checkpoints:
-    """A folder of checkpoints. With no folder, nothing is kept."""
+    """A folder of checkpoints. With no folder, nothing is kept.
 
-    def __init__(self, folder: PathLike | None) -> None:
+    An epoch ends with one if `interval` seconds have passed, since on a GPU a write can take
+    longer than an epoch.
+    """
+
+    def __init__(self, folder: PathLike | None, interval: float = 5.0) -> None:
+        self.interval, self._written = interval, -math.inf
         self.folder = None if folder is None else Path(folder)
         self._used: set[Path] = set()
 
@@ -33,6 +40,11 @@ class Checkpoints:
             warnings.warn(f"{path} is damaged, so its stage starts again.", stacklevel=2)
             return None
 
+    @property
+    def due(self) -> bool:
+        """Whether the last write was long enough ago."""
+        return time.monotonic() - self._written >= self.interval
+
     def write(self, recipe: object, state: Any) -> None:
         """Store tensors and plain values, atomically."""
         if self.folder is not None:
@@ -42,6 +54,7 @@ class Checkpoints:
                 partial.open("wb") as file,
             ):
                 torch.save(state, file)
+            self._written = time.monotonic()
 
     def discard(self) -> None:
         """Delete this run's files, and the folder if nothing else is in it."""

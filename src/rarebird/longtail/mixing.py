@@ -13,9 +13,9 @@ class Mixup:
 
     alpha: float = 1.0
 
-    def label_shares(self, share: float, own_counts: Tensor, other_counts: Tensor) -> Tensor:
+    def label_shares(self, share: Tensor, own_counts: Tensor, other_counts: Tensor) -> Tensor:
         """Return the weight of each image's own label, given the sizes of both classes."""
-        return torch.full_like(own_counts, share)
+        return share.expand_as(own_counts)
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,10 @@ class ReMix(Mixup):
     kappa: float = 3.0
     tau: float = 0.5
 
-    def label_shares(self, share: float, own_counts: Tensor, other_counts: Tensor) -> Tensor:
-        shares = super().label_shares(share, own_counts, other_counts)
-        if share < self.tau:
-            shares.masked_fill_(own_counts >= self.kappa * other_counts, 0)
-        if 1 - share < self.tau:
-            shares.masked_fill_(self.kappa * own_counts < other_counts, 1)
-        return shares
+    def label_shares(self, share: Tensor, own_counts: Tensor, other_counts: Tensor) -> Tensor:
+        to_other = (share < self.tau) & (own_counts >= self.kappa * other_counts)
+        to_own = (1 - share < self.tau) & (self.kappa * own_counts < other_counts)
+        return torch.where(to_own, 1, torch.where(to_other, 0, share))
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
 from rarebird.longtail.augment import Augment
 from rarebird.longtail.losses import GCL, LDAM, CrossEntropy, LabelAwareSmoothing, Loss
 from rarebird.longtail.mixing import Mixup, ReMix, SelMix
 from rarebird.longtail.networks import RESNET, Architecture
 from rarebird.longtail.sampling import Sampler
+
+Optimiser: TypeAlias = Literal["sgd", "nesterov", "muon", "adamw"]
 
 PRETRAINED_SIDE = 224
 
@@ -37,7 +39,7 @@ class Stage:
     flips: Flips | None = None
 
     batch_size: int = 128
-    optimiser: Literal["sgd", "nesterov", "adamw"] = "sgd"
+    optimiser: Optimiser = "sgd"
     rate: float = 0.1
     weight_decay: float = 2e-4
     warm_up: int = 0  # Epochs, and at most a quarter of the stage.
@@ -56,7 +58,7 @@ class Stage:
             (self.epochs < 1, "epochs must be 1 or more"),
             (self.batch_size < 2, "batch_size must be 2 or more"),
             (self.sampler not in get_args(Sampler), f"there is no sampler {self.sampler!r}"),
-            (self.optimiser not in ("sgd", "nesterov", "adamw"), "the optimiser is unknown"),
+            (self.optimiser not in get_args(Optimiser), "the optimiser is unknown"),
             (self.rsg not in (None, "cluster", "generate"), "rsg is 'cluster' or 'generate'"),
             (self.rsg and (self.frozen or self.mixing), "RSG needs frozen=False and no mixing"),
             (isinstance(self.mixing, SelMix) and not self.frozen, "SelMix needs frozen=True"),

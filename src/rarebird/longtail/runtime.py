@@ -23,6 +23,11 @@ class Runtime:
     bfloat16: bool = False
     compiled: bool = False
 
+    def __str__(self) -> str:
+        on_gpu = self.device.type == "cuda"
+        name = torch.cuda.get_device_name(self.device) if on_gpu else self.device.type
+        return f"{name}, {self.precision}{', compiled' * self.compiled}"
+
     @property
     def precision(self) -> str:
         """The name of the backbone's number type."""

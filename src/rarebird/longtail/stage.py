@@ -1,6 +1,6 @@
 """Running one stage, an epoch at a time. No step reads a value back from the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,19 @@ from torch import Tensor
 
 from rarebird._progress import Advance
 from rarebird._types import Ints
+from rarebird.longtail.graphs import Replayed
 from rarebird.longtail.images import Images
 from rarebird.longtail.lnr import LNR
-from rarebird.longtail.losses import effective_number_weights
+from rarebird.longtail.losses import (
+    GCL,
+    LDAM,
+    CrossEntropy,
+    LabelAwareSmoothing,
+    effective_number_weights,
+)
 from rarebird.longtail.mixing import Mixup, SelMix, draw_pairs, draw_within
-from rarebird.longtail.networks import Network
+from rarebird.longtail.networks import RESNET, Network
+from rarebird.longtail.optimisers import make_optimiser
 from rarebird.longtail.recipes import Stage
 from rarebird.longtail.rsg import CLUSTER_WEIGHT, RSG, TRANSFER_WEIGHT, frequent_classes, pair_up
 from rarebird.longtail.runtime import Runtime
@@ -52,7 +60,7 @@ class StageRun:
         self.seed = (setting.seed, number, stage.repeat)
         self.losses: list[float] = []
         send = self.runtime.send
-        self.host_labels, self.labels = images.y, send(images.y)
+        self.host_labels, self.labels = images.y, send(images.y).clone()
         self.counts = send(images.counts.astype(np.float32))
         self.weights = torch.ones_like(self.counts)
         if stage.reweight:
@@ -62,8 +70,8 @@ class StageRun:
         self.n_views = send(count_views(images, stage.views))
         self.first_view = self.n_views.cumsum(0) - self.n_views
         self.backbone: Callable[[Tensor], Tensor] = self.network.backbone
-        if self.runtime.compiled:  # On CUDA this mode replays the passes as CUDA graphs.
-            self.backbone = torch.compile(self.backbone, mode="reduce-overhead")
+        if self.runtime.compiled and not stage.frozen:
+            self.backbone = torch.compile(self.backbone, dynamic=False)
         self.network.head.scale.fill_(getattr(stage.loss, "scale", 30.0))
         self.optimiser = self._make_optimiser()
         self.lnr = None
@@ -78,6 +86,8 @@ class StageRun:
             )
         # Otherwise training logits are of mixed images, or miss most of the large classes.
         self.plain = stage.sampler == "uniform" and stage.mixing is None
+        self._total = torch.zeros((), device=self.runtime.device)
+        self._steps: dict[bool, Callable[..., None]] = {}
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         stage, head, rsg = self.stage, self.network.head, self.setting.rsg
@@ -87,15 +97,11 @@ class StageRun:
         if rsg and stage.rsg:
             rsg.pair_head.requires_grad_(stage.rsg == "cluster")
             others += rsg.parameters()
-        groups = [
-            {"params": list(head.linear.parameters()), "full": stage.rate * stage.head_factor},
-            {"params": [p for p in others if p.requires_grad], "full": stage.rate},
+        groups: list[list[Tensor]] = [
+            list(head.linear.parameters()),
+            [p for p in others if p.requires_grad],
         ]
-        options: dict[str, Any] = {"weight_decay": stage.weight_decay, "foreach": True}
-        if stage.optimiser == "adamw":
-            return torch.optim.AdamW(groups, **options)
-        nesterov = stage.optimiser == "nesterov"
-        return torch.optim.SGD(groups, momentum=0.9, nesterov=nesterov, **options)
+        return make_optimiser(stage, groups, self.runtime.bfloat16)
 
     def state_dict(self) -> dict[str, Any]:
         """Return all that is needed to go on after the latest epoch."""
@@ -117,8 +123,10 @@ class StageRun:
         rng = np.random.default_rng([*self.seed, epoch])
         if self.lnr:
             self._flip(self.lnr, epoch)
-        for group in self.optimiser.param_groups:
-            group["lr"] = group["full"] * stage.rate_factor(epoch)
+        for group, factor in zip(self.optimiser.param_groups, (stage.head_factor, 1), strict=True):
+            # A checkpoint brings its rates back on the CPU.
+            group["lr"] = group["lr"].to(self.runtime.device)
+            group["lr"].fill_(factor * stage.rate * stage.rate_factor(epoch))
         batches = draw_batches(stage.sampler, self.setting.images.y, stage.batch_size, rng)
         with self.runtime.seeded(int(rng.integers(2**63))):
             loss = float(self.run_steps(batches, rng, advance))
@@ -138,7 +146,7 @@ class StageRun:
                 self._score(lnr)
             lnr.end_epoch()
         self.host_labels = lnr.labels
-        self.labels = self.runtime.send(self.host_labels)
+        self.labels.copy_(self.runtime.send(self.host_labels))
 
     @torch.no_grad()
     def _score(self, lnr: LNR) -> None:
@@ -151,35 +159,69 @@ class StageRun:
 
     def run_steps(self, batches: Ints, rng: np.random.Generator, advance: Advance) -> Tensor:
         """Take a step for each batch of rows, and return the mean loss."""
-        stage, mixing = self.stage, self.stage.mixing
-        if isinstance(mixing, SelMix):
-            validation = self._validation_features()
-        self.network.train(not stage.frozen or stage.shift_norm)
-        total = torch.zeros((), device=self.runtime.device)
-        for step, rows in enumerate(self.runtime.send(batches)):
-            self.optimiser.zero_grad()
-            if isinstance(mixing, SelMix):
-                if step % mixing.refresh_steps == 0:
-                    with torch.no_grad():
-                        gains = mixing.gains(self.network.head, *validation, len(self.counts))
-                    chances = mixing.pair_chances(gains)
-                loss = self._selmix_loss(chances, len(rows))
-            elif mixing:
-                loss = self._mixup_loss(mixing, rows, rng.beta(mixing.alpha, mixing.alpha))
-            elif stage.rsg and self.setting.rsg:
-                loss = self._rsg_loss(self.setting.rsg, rows, batches[step])
-            else:
-                loss = self._unmixed_loss(self._features(rows), rows)
-            torch.autograd.backward(loss)
-            self.optimiser.step()
-            total += loss.detach()
+        watching = bool(self.lnr and self.plain and self.lnr.watching)
+        if watching not in self._steps:  # A step that feeds LNR is another graph.
+            replay = self._is_replayable()
+            self._steps[watching] = (
+                Replayed(self._step, self.runtime.device) if replay else self._step
+            )
+        extras = self._extras(batches, rng)
+        self.network.train(not self.stage.frozen or self.stage.shift_norm)
+        self._total.zero_()
+        for rows, *extra in zip(self.runtime.send(batches), *extras, strict=True):
+            self._steps[watching](rows, *extra)
             advance()
-        return total / len(batches)
+        return self._total / len(batches)
 
-    def _validation_features(self) -> tuple[Tensor, Tensor]:
-        held, send = self.setting.validation, self.runtime.send
-        assert held is not None
-        return self.runtime.features(self.network, send(held.pixels)), send(held.y)
+    def _is_replayable(self) -> bool:
+        """A graph skips the step's Python, which a user's loss or a timm model may depend on."""
+        return (
+            self.runtime.device.type == "cuda"
+            and self.network.architecture.backbone == RESNET
+            and type(self.stage.loss) in (CrossEntropy, LDAM, GCL, LabelAwareSmoothing)
+            and self.stage.optimiser != "adamw"
+        )
+
+    def _extras(self, batches: Ints, rng: np.random.Generator) -> list[Any]:
+        """Return what else the steps take: SelMix's chances, mixup's shares or RSG's pairs."""
+        mixing, send = self.stage.mixing, self.runtime.send
+        if isinstance(mixing, SelMix):
+            held = self.setting.validation
+            assert held is not None
+            features = self.runtime.features(self.network, send(held.pixels))
+            return [self._pair_chances(mixing, features, send(held.y), len(batches))]
+        if mixing:
+            return [send(rng.beta(mixing.alpha, mixing.alpha, len(batches)).astype(np.float32))]
+        if self.stage.rsg == "generate":
+            # The number of pairs sets a shape, so it comes from the host's copy of the labels.
+            pairs = [pair_up(self.frequent[self.host_labels[rows]]) for rows in batches]
+            return [torch.split(send(np.hstack(pairs)), [p.shape[1] for p in pairs], dim=1)]
+        return []
+
+    def _pair_chances(
+        self, selmix: SelMix, features: Tensor, y: Tensor, n_steps: int
+    ) -> Iterator[Tensor]:
+        for step in range(n_steps):
+            if step % selmix.refresh_steps == 0:
+                with torch.no_grad():
+                    gains = selmix.gains(self.network.head, features, y, len(self.counts))
+                chances = selmix.pair_chances(gains)
+            yield chances
+
+    def _step(self, rows: Tensor, *extra: Tensor) -> None:
+        mixing = self.stage.mixing
+        self.optimiser.zero_grad()
+        if isinstance(mixing, SelMix):
+            loss = self._selmix_loss(len(rows), *extra)
+        elif mixing:
+            loss = self._mixup_loss(mixing, rows, *extra)
+        elif self.stage.rsg and self.setting.rsg:
+            loss = self._rsg_loss(self.setting.rsg, rows, *extra)
+        else:
+            loss = self._unmixed_loss(self._features(rows), rows)
+        torch.autograd.backward(loss)
+        self.optimiser.step()
+        self._total += loss.detach()
 
     def _inputs(self, rows: Tensor) -> Tensor:
         images = self.network.standardise(self.stage.augment(self.setting.pixels[rows]))
@@ -206,28 +248,25 @@ class StageRun:
             self.lnr.observe(logits[:n_real], rows[:n_real])
         return self._mean_loss(logits, (self.labels[rows], 1.0))
 
-    def _mixup_loss(self, mixup: Mixup, rows: Tensor, share: float) -> Tensor:
+    def _mixup_loss(self, mixup: Mixup, rows: Tensor, share: Tensor) -> Tensor:
         inputs, y = self._inputs(rows), self.labels[rows]
         partners = torch.rand(len(rows), device=rows.device).argsort()
         logits = self.network.head(self._embed(inputs.lerp(inputs[partners], 1 - share)))
         shares = mixup.label_shares(share, self.counts[y], self.counts[y[partners]])
         return self._mean_loss(logits, (y, shares), (y[partners], 1 - shares))
 
-    def _selmix_loss(self, chances: Tensor, n_pairs: int) -> Tensor:
+    def _selmix_loss(self, n_pairs: int, chances: Tensor) -> Tensor:
         rows = draw_pairs(chances, self.by_class, self.counts, n_pairs)
         first, second = self._features(rows.flatten()).chunk(2)
         mixed = first.lerp(second, 0.4 * torch.rand(n_pairs, 1, device=rows.device))
         return self._unmixed_loss(mixed, rows[0])
 
-    def _rsg_loss(self, rsg: RSG, rows: Tensor, host_rows: Ints) -> Tensor:
+    def _rsg_loss(self, rsg: RSG, rows: Tensor, pairs: Tensor | None = None) -> Tensor:
         inputs, y, backbone = self._inputs(rows), self.labels[rows], self.network.backbone
-        generating = self.stage.rsg == "generate"
-        # The number of pairs sets a shape, so it comes from the host's copy of the labels.
-        pairs = self.runtime.send(pair_up(self.frequent[self.host_labels[host_rows]]))
         with self.runtime.autocast():
             maps = backbone.early(inputs)
-            extra = CLUSTER_WEIGHT * rsg.cluster_loss(maps, y, with_pairs=not generating)
-            if generating and pairs.numel():
+            extra = CLUSTER_WEIGHT * rsg.cluster_loss(maps, y, with_pairs=pairs is None)
+            if pairs is not None and pairs.numel():
                 made, transfer_loss = rsg.generate(maps, y, pairs)
                 maps, rows = torch.cat([maps, made]), torch.cat([rows, rows[pairs[1]]])
                 extra = extra + TRANSFER_WEIGHT * transfer_loss

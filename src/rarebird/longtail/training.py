@@ -64,7 +64,8 @@ def train(
         with track(f"Stage {number + 1} of {len(recipe.stages)}", n_steps) as advance:
             for _ in range(n_left):
                 run.run_epoch(advance)
-                checkpoints.write(history, run.state_dict())
+                if checkpoints.due or len(run.losses) == stage.epochs:
+                    checkpoints.write(history, run.state_dict())
         losses.append(run.losses)
         lnr = run.lnr or lnr
     setting.network.requires_grad_(True).eval().zero_grad()
