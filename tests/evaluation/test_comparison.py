@@ -201,7 +201,7 @@ def test_an_interrupted_run_resumes_to_the_same_results(tmp_path):
     assert len(Spy.fits) == 6 and untimed(resumed) == untimed(compare(X, Y, [Spy()], **options))
 
 
-def test_whatever_changes_a_result_changes_its_key(tmp_path, monkeypatch):
+def test_whatever_changes_a_result_changes_its_key(tmp_path):
     def fits(table=X, labels=Y, method=None, **options):
         Spy.fits.clear()
         options = {"own_cut": True, "n_folds": 2, "checkpoint": tmp_path / "run.db", **options}
@@ -231,8 +231,6 @@ def test_whatever_changes_a_result_changes_its_key(tmp_path, monkeypatch):
     ]
     assert all(fits(**change) for change in changes)
     assert not any(fits(**change) for change in changes) and not fits(method=scaled(2))
-    monkeypatch.setattr("rarebird.evaluation.fingerprint.version", lambda package: "99")
-    assert fits()
 
 
 def test_parallel_results_equal_serial_ones():

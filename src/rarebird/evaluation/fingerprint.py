@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
-from importlib.metadata import version
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -14,22 +13,19 @@ from rarebird.data.frames import as_frame
 from rarebird.evaluation.entrants import Entrant
 from rarebird.evaluation.splits import Rows, Split
 
-_PACKAGES = ("rarebird", "scikit-learn", "imbalanced-learn", "lightgbm", "numpy")
-
 
 def trial_keys(trials: Sequence[tuple[Entrant, Split, str]]) -> list[str]:
     """Digest all that each trial's result depends on. The names of tables and methods do not count.
 
     An estimator stands for its attributes, and its library's version or else its own code.
     """
-    versions = [version(package) for package in _PACKAGES]
     shared = {id(part): part for entrant, split, _ in trials for part in (entrant, split.rows)}
     digests = {
         key: joblib.hash(_describe_rows(part) if isinstance(part, Rows) else _describe(part))
         for key, part in shared.items()
     }
     return [
-        joblib.hash((versions, digests[id(entrant)], digests[id(rows)], fold_noise_seed, goal))
+        joblib.hash((digests[id(entrant)], digests[id(rows)], fold_noise_seed, goal))
         for entrant, (rows, *fold_noise_seed), goal in trials
     ]
 

@@ -10,10 +10,11 @@ import numpy as np
 import sklearn
 from threadpoolctl import threadpool_limits
 
+from rarebird.evaluation.checkpoint import read_checkpoint
 from rarebird.evaluation.runner import run_tasks
 
-# Raise this when a protocol changes, so that older checkpoints are not mixed in.
-_PROTOCOL = 1
+# Part of every task's key, from which its random numbers follow.
+_SEED = 1
 
 
 class Plan(NamedTuple):
@@ -38,20 +39,21 @@ def run_rounds(
     A task's random numbers follow from its case and round alone, whatever else is run with it.
     """
     keys = [
-        [f"{task.__name__} {_PROTOCOL} {case!r} {index}" for case in cases]
+        [f"{task.__name__} {_SEED} {case!r} {index}" for case in cases]
         for index in range(plan.n_rounds)
     ]
     tasks = {key: (task, case, key) for row in keys for key, case in zip(row, cases, strict=True)}
-    results = run_tasks(
-        (lambda *task: None) if plan.finished_only else _run_seeded,
-        tasks,
-        n_jobs=1 if plan.finished_only else plan.n_jobs,
-        checkpoint=plan.checkpoint,
-        description="Reproducing",
-        keep=lambda result: result is not None,
-    )
-    rounds = [[results[key] for key in row] for row in keys]
-    rounds = [row for row in rounds if None not in row]
+    if plan.finished_only:
+        results = read_checkpoint(plan.checkpoint)
+    else:
+        results = run_tasks(
+            _run_seeded,
+            tasks,
+            n_jobs=plan.n_jobs,
+            checkpoint=plan.checkpoint,
+            description="Reproducing",
+        )
+    rounds = [[results[key] for key in row] for row in keys if results.keys() >= set(row)]
     if not rounds:
         raise ValueError("No round has finished in this output folder. Run without --finished.")
     return rounds
