@@ -15,7 +15,7 @@ def verdict(name, values, keep=()):
     table = pl.DataFrame({"amount": RNG.normal(size=N), name: values})
     schema, findings = screen(as_frame(table), Y, keep)
     assert (schema.columns[1].kind == "unused") == bool(findings)
-    assert all(repr(name) in finding.message for finding in findings)
+    assert all(repr(name) in objection.finding().message for objection in findings)
     return findings[0].kind if findings else None
 
 
@@ -32,6 +32,7 @@ def verdict(name, values, keep=()):
         ("patientid", np.arange(N) // 3, "identifier"),
         ("customer_id", np.arange(N) // 4, "identifier"),
         ("ref", [f"TX-{i:05}" for i in range(N)], "identifier"),
+        ("n", np.append(RNG.permutation(360), RNG.permutation(40)) + 1, "identifier"),
         ("note", [" ".join(RNG.choice(WORDS, 6)) for _ in range(N)], "free_text"),
         ("flag", Y * 5.0, "copy"),
         ("flag", np.where(Y, "yes", "no"), "copy"),
@@ -41,6 +42,7 @@ def verdict(name, values, keep=()):
         ("same", np.ones(N), "constant"),
         ("income", RNG.integers(10**4, 10**7, N), None),
         ("income", np.unique(RNG.lognormal(13, 0.5, 2 * N).astype(int))[::-1][:N][::-1], None),
+        ("age", np.append(RNG.integers(400, size=360), RNG.permutation(40)), None),
         ("hour", np.arange(N) % 24, None),
         ("store_id", RNG.integers(8, size=N), None),
         ("valid", RNG.normal(size=N) + 20 * Y, None),

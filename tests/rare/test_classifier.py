@@ -370,3 +370,27 @@ def test_importance_and_reasons_name_the_columns_that_matter(estimator):
     hot, loaded = (reasons[0] for reasons in model.reasons(rows))
     assert (hot.column, hot.value, loaded.column) == ("heat", "2.5", "load")
     assert hot.effect > 1 and abs(float(hot.typical)) < 0.2
+
+
+def test_other_words_for_yes_and_no_make_no_third_class():
+    X, y = gaussians(200, 0.2, gap=3)
+    labels = np.where(y, "yes", "no").astype(object)
+    labels[np.flatnonzero(y)[:3]], labels[np.flatnonzero(y == 0)[0]] = "Y", "FALSE"
+    model = fit(X, labels, LogisticRegression())
+    assert model.classes_.tolist() == ["no", "yes"] and model.estimate_.n_cases == y.sum()
+    initials = np.array(["N", "T", "F"])[np.arange(200) % 3]
+    assert fit(X, initials, LogisticRegression()).classes_.tolist() == ["F", "N", "T"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series,
+        lambda cells: pd.Series(cells, dtype="Int64"),
+        lambda cells: pd.Series(pd.Categorical(cells)),
+    ],
+)
+def test_whole_labels_with_blanks_stay_whole(column):
+    X, y = gaussians(200, 0.2, gap=3)
+    model = fit(X, column([None, *y[1:].tolist()]), LogisticRegression())
+    assert model.predict(X).dtype.kind == "i" and len(model.rows_) == 199

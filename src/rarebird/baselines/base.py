@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rarebird._fits import map_fits
 from rarebird._types import Ints, Seed
 from rarebird.data.training import TrainingData, order_by_size
 from rarebird.learners.base import TableClassifier, check_number
-from rarebird.learners.foreign import is_ours, map_fits
+from rarebird.learners.foreign import is_ours
 from rarebird.methods.boosting import BoostedClassifier
 from rarebird.scoring.scorer import Chain, Scorer
 from rarebird.scoring.votes import RareWinsTies

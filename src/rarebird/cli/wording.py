@@ -1,6 +1,7 @@
 """The parts of a summary that several commands put into words."""
 
 from rarebird.cli.terminal import Page
+from rarebird.data.findings import MISLEADING
 from rarebird.jobs.request import Summary
 
 _METRIC_NAMES = {
@@ -14,7 +15,7 @@ _METRIC_NAMES = {
     "cost": "Cost per row",
 }
 _REMEDIES = {
-    "--keep COLUMN brings a column back": ("identifier", "free_text", "copy"),
+    "--keep COLUMN brings a column back": MISLEADING,
     "--ignore COLUMN leaves one out": ("leak",),
 }
 

@@ -2,26 +2,36 @@
 
 import numpy as np
 
-from rarebird._types import Floats, Ints
+from rarebird._compiled import parallel_map, row_blocks
+from rarebird._types import Array, Floats, Ints
 from rarebird.data.findings import Finding
 from rarebird.data.schema import Schema
 from rarebird.data.training import TrainingData
 
 ENOUGH_RARE_ROWS = 30
 _LEAK_ROWS = 1000
+# Few enough that a block's columns stay in the cache.
+_HASHED_ROWS = 16_384
 # The share of rows that would have a twin if the columns were independent.
 _RARE_BY_CHANCE = 0.02
 # The share of pairs, or of each side's rows, that one column must get right to look like a leak.
 _LEAK_PAIRS, _LEAK_ROWS_RIGHT = 0.995, 0.97
 
 
-def check_table(data: TrainingData, schema: Schema, rare: int, label: object) -> list[Finding]:
-    """Look for likely leaks, conflicting duplicates and a shortage of rare rows."""
+def check_table(
+    data: TrainingData, schema: Schema, rare: int, identities: Ints | None = None
+) -> list[Finding]:
+    """Look for likely leaks, conflicting duplicates and a shortage of rare rows.
+
+    Pass the table's `row_identities` if they are at hand.
+    """
     findings = _leaks(data, schema, rare)
-    if n_conflicts := _count_conflicts(data):
+    identities = row_identities(data.X) if identities is None else identities
+    if n_conflicts := _count_conflicts(identities, data.y):
         message = f"{n_conflicts:,} rows are identical to a row with another label."
         findings.append(Finding("conflicts", f"{message} No model can get all of them right."))
     if (n_rare := data.class_counts[rare]) < ENOUGH_RARE_ROWS:
+        label = rare if data.classes is None else data.classes.tolist()[rare]
         message = (
             f"Only {n_rare} rows are {label!r}, too few to trust the estimate: go by its range. "
             f"{ENOUGH_RARE_ROWS} or more would steady it."
@@ -76,21 +86,31 @@ def _separates(rares: Floats, others: Floats, n_levels: int) -> bool:
 
 def row_identities(X: Floats) -> Ints:
     """Return for each row the position of the first row that equals it, going by a 64-bit hash."""
-    hashes = np.zeros(len(X), dtype=np.uint64)
-    for column in X.T:
-        bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
-        hashes = (hashes ^ bits) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
+    blocks = parallel_map(lambda rows: _hash_rows(X[rows]), row_blocks(len(X), _HASHED_ROWS))
+    hashes = np.concatenate(blocks)
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(len(X))
     _, first_rows, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     return first_rows[inverse]
 
 
-def find_copies(X: Floats) -> Ints | None:
+def _hash_rows(X: Floats) -> Array:
+    hashes = np.zeros(len(X), dtype=np.uint64)
+    for column in X.T:
+        values = np.add(column, 0.0, dtype=np.float64)  # Adding 0 turns -0 into 0.
+        values[np.isnan(values)] = np.nan
+        hashes ^= values.view(np.uint64)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def find_copies(X: Floats, identities: Ints | None = None) -> Ints | None:
     """Return `row_identities` if rows repeat far more often than chance allows, and else None.
 
     A table of a few coarse columns repeats by nature, and so will its new rows.
     """
-    identities = row_identities(X)
+    identities = row_identities(X) if identities is None else identities
     originals = np.flatnonzero(identities == np.arange(len(X)))
     if len(originals) == len(X):
         return None
@@ -101,10 +121,9 @@ def find_copies(X: Floats) -> Ints | None:
     return identities if chance * len(originals) < _RARE_BY_CHANCE else None
 
 
-def _count_conflicts(data: TrainingData) -> int:
-    identities = row_identities(data.X)
+def _count_conflicts(identities: Ints, y: Ints) -> int:
     one_label = np.empty(identities.max() + 1, dtype=np.int64)
-    one_label[identities] = data.y
+    one_label[identities] = y
     mixed = np.zeros(len(one_label), dtype=np.bool_)
-    mixed[identities[one_label[identities] != data.y]] = True
+    mixed[identities[one_label[identities] != y]] = True
     return int(mixed[identities].sum())

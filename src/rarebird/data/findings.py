@@ -4,6 +4,9 @@ import warnings
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+# The kinds of column that are left out because they would mislead a model.
+MISLEADING = ("identifier", "copy", "free_text")
+
 
 class DataWarning(UserWarning):
     """Something about the data that may make results mislead."""
@@ -14,7 +17,7 @@ class Finding(NamedTuple):
 
     kind: Literal[
         "constant", "identifier", "free_text", "copy", "leak", "unlabelled", "conflicts",
-        "copies", "few_rare", "floor", "drift",
+        "copies", "few_rare", "floor", "drift", "sample",
     ]  # fmt: skip
     message: str
     column: str | None = None

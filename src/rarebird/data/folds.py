@@ -39,12 +39,21 @@ def make_folds(
     return [fold for fold in folds if len(fold.train) and len(fold.test)]
 
 
+def first_rows_of_classes(y: Ints, n_classes: int) -> Ints:
+    """Return where each class first occurs; the number of rows for one that never does."""
+    first_rows = np.full(n_classes, len(y))
+    np.minimum.at(first_rows, y, np.arange(len(y)))
+    return first_rows
+
+
 def _deal_rows(y: Ints, n_folds: int, rng: np.random.Generator) -> Ints:
     # Ordering classes by first appearance makes the folds independent of what they are called.
-    _, first_row, codes = np.unique(y, return_index=True, return_inverse=True)
+    place = np.argsort(np.argsort(first_rows_of_classes(y, y.max(initial=0) + 1)))
     shuffled = rng.permutation(len(y))
+    # NumPy sorts the smallest integer types in linear time.
+    keys = place.astype(np.min_scalar_type(len(place)))[y][shuffled]
     part = np.empty(len(y), dtype=np.int64)
-    part[shuffled[np.argsort(first_row[codes][shuffled], kind="stable")]] = np.arange(len(y))
+    part[shuffled[np.argsort(keys, kind="stable")]] = np.arange(len(y))
     return part % n_folds
 
 

@@ -140,6 +140,16 @@ def _days(moments: Array) -> Floats:
 
 
 def _object_column(cells: list[Any]) -> RawColumn:
+    kinds = {kind.__name__ for kind in set(map(type, cells))}
+    if "str" in kinds and kinds <= {"str", "NoneType", "float", "NAType"}:
+        # Text repeats, so each distinct cell is read once.
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        raw = _read_objects(list(places))
+        return raw._replace(values=raw.values[np.fromiter(map(places.get, cells), np.int64)])
+    return _read_objects(cells)
+
+
+def _read_objects(cells: list[Any]) -> RawColumn:
     cells = [None if type(cell) is not str and is_blank(cell) else cell for cell in cells]
     types = set(map(type, cells)) - {type(None)}
     if types and all(issubclass(kind, bool | np.bool_) for kind in types):

@@ -7,7 +7,7 @@ import numpy as np
 from rarebird._types import Array, ColumnLike, Ints, Mask
 from rarebird.data.frames import is_blank, level_text, library_of
 from rarebird.data.notation import category_key
-from rarebird.data.truth import truth_synonyms
+from rarebird.data.truth import TRUTH, are_mixed_truths, truth_synonyms
 
 
 class Labels(NamedTuple):
@@ -27,6 +27,11 @@ def label_array(y: ColumnLike) -> Array:
     labels = np.asarray(y)
     if labels.dtype.kind == "U" and isinstance(y, list) and not all(isinstance(v, str) for v in y):
         labels = np.array(y, dtype=object)  # NumPy would spell a NaN among strings as "nan".
+    if labels.dtype.kind == "f" and hasattr(y, "to_list") and np.isnan(labels).any():
+        # NumPy turns a column of whole numbers into floats to hold its blanks.
+        cells, blank = np.array(y.to_list(), dtype=object), np.isnan(labels)
+        if isinstance(cells[blank.argmin()], int):
+            labels = np.where(blank, np.array(None), cells)
     if labels.ndim == 2 and labels.shape[1] == 1:
         return labels[:, 0]
     if labels.ndim != 1:
@@ -66,14 +71,17 @@ def encode_labels(y: ColumnLike) -> Labels:
 
 
 def tidy_labels(y: ColumnLike, wanted: Mask) -> tuple[Labels, Ints, int]:
-    """Encode the `wanted` rows' labels, merging those that differ only by case or spacing.
+    """Encode the `wanted` rows' labels, merging those that differ only in their spelling.
 
-    Also returns the positions of the rows encoded, and how many wanted rows had no label.
+    That is their case, their spacing, or their word for yes or no. Also returns the positions of
+    the rows encoded, and how many wanted rows had no label.
     """
     classes, codes = _factorise(label_array(y))
     keys = [_label_key(label) for label in classes.tolist()]
     labelled = np.array([key != "" for key in keys])[codes]
     if classes.dtype.kind in "OU":
+        if are_mixed_truths({*keys} - {""}):
+            keys = [key and str(TRUTH[key]) for key in keys]
         commonest = {keys[code]: code for code in np.argsort(np.bincount(codes), kind="stable")}
         codes = np.array([commonest[key] for key in keys])[codes]
     rows = np.flatnonzero(wanted & labelled)
@@ -104,8 +112,8 @@ def _label_key(label: object) -> str:
 
 def _factorise(labels: Array) -> tuple[Array, Ints]:
     if labels.dtype != object:
-        classes, codes = np.unique(labels, return_inverse=True)
-        return classes, codes.astype(np.int64, copy=False)
+        classes = np.unique(labels)
+        return classes, np.searchsorted(classes, labels).astype(np.int64, copy=False)
     # Hashing is far quicker than sorting Python objects, and copes with mixed types.
     cells = labels.tolist()
     distinct = list(dict.fromkeys(cells))

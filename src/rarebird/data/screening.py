@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,16 +35,27 @@ _MIN_ROWS = 20
 _GLANCE = 2000
 
 
-def screen(frame: Frame, y: Ints, keep: Collection[str] = ()) -> tuple[Schema, list[Finding]]:
+class Objection(NamedTuple):
+    """Why a model should not learn from a column. `reason` follows the word "it"."""
+
+    kind: Literal["constant", "identifier", "free_text", "copy"]
+    column: str
+    reason: str
+
+    def finding(self, fate: str = "is left out:") -> Finding:
+        """Put this into words, with what becomes of the column."""
+        return Finding(self.kind, f"Column {self.column!r} {fate} it {self.reason}.", self.column)
+
+
+def screen(frame: Frame, y: Ints, keep: Collection[str] = ()) -> tuple[Schema, list[Objection]]:
     """Type every column, and leave out those that only number the rows or repeat the target."""
     names = column_names(frame)
     kept = set(match_names(list(keep), names))
-    columns, findings = [], []
+    columns, objections = [], []
     for position, name in enumerate(names):
         raw, notation = tidy_column(name, frame.column(position))
-        finding = None if position in kept else _objection(name, raw, y)
-        if finding:
-            findings.append(finding)
+        if position not in kept and (objection := _objection(name, raw, y)):
+            objections.append(objection)
             columns.append(Column(name, "unused"))
             continue
         what = f"Column {name!r} has {{}} categories"
@@ -51,12 +63,12 @@ def screen(frame: Frame, y: Ints, keep: Collection[str] = ()) -> tuple[Schema, l
         column = literal_column(name, raw)
         parts = _date_parts(raw.values) if raw.kind == "date" else ()
         columns.append(Column(name, column.kind, column.levels, parts, notation))
-    if len(findings) == len(names):
-        reasons = " ".join(finding.message for finding in findings[:5])
+    if len(objections) == len(names):
+        reasons = " ".join(objection.finding().message for objection in objections[:5])
         raise ValueError(
             f"No column is left to learn from. {reasons} To use one anyway, keep it by name."
         )
-    return Schema(tuple(columns), named=frame.names is not None, tidy=True), findings
+    return Schema(tuple(columns), named=frame.names is not None, tidy=True), objections
 
 
 def tidy_column(name: str, raw: RawColumn) -> tuple[RawColumn, Notation]:
@@ -86,31 +98,31 @@ def _natural_order(key: str) -> tuple[str, str]:
 
 def _date_parts(days: Floats) -> tuple[str, ...]:
     known = days[~np.isnan(days)]
-    varying = (part for part in DATE_PARTS[1:] if len(np.unique(date_part(known, part))) > 1)
-    return ("days", *varying)
+
+    def varies(part: str) -> bool:
+        return any(len(np.unique(date_part(some, part))) > 1 for some in (known[:_GLANCE], known))
+
+    return ("days", *filter(varies, DATE_PARTS[1:]))
 
 
-def _objection(name: str, raw: RawColumn, y: Ints) -> Finding | None:
+def _objection(name: str, raw: RawColumn, y: Ints) -> Objection | None:
     blank = raw.values < 0 if raw.kind == "category" else np.isnan(raw.values)
-    known = raw.values[~blank]
-
-    def left_out(reason: str) -> str:
-        return f"Column {name!r} is left out: it {reason}."
-
-    if len(known) == 0 or (not blank.any() and known.min() == known.max()):
-        return Finding("constant", left_out("never varies" if len(known) else "is empty"), name)
+    has_blanks = blank.any()
+    known, known_y = (raw.values[~blank], y[~blank]) if has_blanks else (raw.values, y)
+    if len(known) == 0 or (not has_blanks and known.min() == known.max()):
+        return Objection("constant", name, "never varies" if len(known) else "is empty")
     if len(y) < _MIN_ROWS:
         return None
-    if blank.any() and _one_to_one(blank.astype(np.int64), y):
-        return Finding(
-            "copy", left_out("is blank for exactly one class, so it leaks the target"), name
-        )
-    if _repeats_target(raw, known, y[~blank]):
-        return Finding("copy", left_out("repeats the target"), name)
-    if len(known) >= _MIN_ROWS and raw.kind == "category" and _is_free_text(raw, len(known)):
-        return Finding("free_text", left_out("is free text"), name)
-    if len(known) >= _MIN_ROWS and _is_identifier(name, raw, known):
-        return Finding("identifier", left_out("looks like an ID or a row number"), name)
+    if has_blanks and np.ptp(y[blank]) == 0 and _one_to_one(blank.astype(np.int64), y):
+        return Objection("copy", name, "is blank for exactly one class, so it leaks the target")
+    if _repeats_target(raw, known, known_y):
+        return Objection("copy", name, "repeats the target")
+    if len(known) < _MIN_ROWS:
+        return None
+    if raw.kind == "category" and _is_free_text(raw, len(known)):
+        return Objection("free_text", name, "is free text")
+    if _is_identifier(name, raw, known, known_y):
+        return Objection("identifier", name, "looks like an ID or a row number")
     return None
 
 
@@ -142,10 +154,10 @@ def _is_free_text(raw: RawColumn, n_known: int) -> bool:
     return bool(n_words >= 4 and len(raw.levels) > 0.5 * n_known)
 
 
-def _is_identifier(name: str, raw: RawColumn, known: Floats) -> bool:
+def _is_identifier(name: str, raw: RawColumn, known: Floats, y: Ints) -> bool:
     if raw.kind == "category":
         return len(raw.levels) > (0.5 if _ID_NAME.search(name) else 0.9) * len(known)
-    if raw.kind != "number" or (known[:_GLANCE] % 1).any() or (known % 1).any():
+    if raw.kind != "number" or (known[:_GLANCE] % 1).any() or (known != np.floor(known)).any():
         return False
     n_distinct = len(np.unique(known))
     if _ID_NAME.search(name):
@@ -156,14 +168,24 @@ def _is_identifier(name: str, raw: RawColumn, known: Floats) -> bool:
     if n_distinct >= _MIN_ROWS and np.mean(np.abs(steps) == 1) > 0.9 and not _cycles(steps):
         return True
     if n_distinct < len(known):
-        return False
-    # Measurements this many and this close together would have met on a value ten times over.
-    too_dense = len(known) ** 2 > 20 * (np.ptp(known) + 1)
+        # A counter that restarts for each class repeats only between the classes.
+        largest = known[y == np.bincount(y).argmax()]
+        restarts = n_distinct >= len(largest) >= _MIN_ROWS and _too_dense(largest)
+        return restarts and all(_all_distinct(known[y == label]) for label in np.unique(y))
     # A file may be sorted by a measurement too, but that does not rise at an even pace.
     progress = np.abs(known - known[0]) / np.ptp(known)
     steady = np.abs(progress - np.linspace(0, 1, len(known))).max() < 0.1
     long_code = known.min() >= 1e7 and len(f"{known.min():.0f}") == len(f"{known.max():.0f}")
-    return bool(too_dense or steady or long_code)
+    return bool(_too_dense(known) or steady or long_code)
+
+
+def _too_dense(values: Floats) -> bool:
+    """Measurements this many and this close together would have met on a value ten times over."""
+    return bool(len(values) ** 2 > 20 * (np.ptp(values) + 1))
+
+
+def _all_distinct(values: Floats) -> bool:
+    return len(np.unique(values)) == len(values)
 
 
 def _cycles(steps: Floats) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from rarebird.data.number_text import CODE
-from rarebird.data.truth import TRUTH, truth_synonyms
+from rarebird.data.truth import TRUTH, are_mixed_truths, truth_synonyms
 
 _MISSING = (
     *("", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "?", "missing"),
@@ -120,9 +120,7 @@ def merge_truths(words: pl.Series) -> pl.Series:
     counts = words.alias("word").drop_nulls().value_counts()
     levels = counts.sort("count", "word", descending=True)["word"]
     keys = keys_of(levels).to_list()
-    # Initials such as N, T and F may well stand for three things.
-    initials = all(len(key) == 1 for key in keys) and not {*keys} <= {*"yn10"}
-    if len(keys) < 3 or initials or not {*keys} <= TRUTH.keys():
+    if not are_mixed_truths(keys):
         return words
     truths = [TRUTH[key] for key in keys]
     return respell(words, levels, levels.gather([truths.index(truth) for truth in truths]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rarebird._types import Array, ColumnLike, Floats, Ints, Ints32
-from rarebird.data.folds import Fold, make_folds
+from rarebird.data.folds import Fold, first_rows_of_classes, make_folds
 from rarebird.data.frames import Frame, take_rows
 
 
@@ -61,8 +61,7 @@ def order_by_size(data: TrainingData) -> tuple[TrainingData, Ints]:
 
     A learner that treats class numbers unevenly then gives one result whatever the labels' names.
     """
-    first_row = np.full(data.n_classes, len(data))
-    np.minimum.at(first_row, data.y, np.arange(len(data)))
+    first_row = first_rows_of_classes(data.y, data.n_classes)
     rank = np.argsort(np.lexsort((first_row, -data.class_counts)))
     classes = None if data.classes is None else data.classes[np.argsort(rank)]
     return replace(data, y=rank[data.y], classes=classes), rank

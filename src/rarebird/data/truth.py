@@ -1,6 +1,6 @@
 """The words for yes and no."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rarebird.data.notation import category_key
 
@@ -9,6 +9,13 @@ _PAIRS = (
     "sì/no verdadero/falso vero/falso verdadeiro/falso sim/não sim/nao waar/onwaar ja/nee"
 )
 TRUTH = {word: i == 0 for pair in _PAIRS.split() for i, word in enumerate(pair.split("/"))}
+
+
+def are_mixed_truths(keys: Collection[str]) -> bool:
+    """Tell whether these distinct levels are only yes and no, spelled in more than two ways."""
+    # Initials such as N, T and F may well stand for three things.
+    initials = all(len(key) == 1 for key in keys) and not {*keys} <= {*"yn10"}
+    return len(keys) > 2 and not initials and {*keys} <= TRUTH.keys()
 
 
 def truth_synonyms(levels: Iterable[str]) -> dict[str, int]:

@@ -12,7 +12,13 @@ from rarebird.data.schema import Schema
 from rarebird.data.training import TrainingData
 from rarebird.evaluation.entrants import Entrant
 from rarebird.evaluation.splits import Rows
-from rarebird.learners.foreign import ForeignScorer, as_learner, fresh_copy, is_ours, side_arguments
+from rarebird.learners.foreign import (
+    ForeignScorer,
+    as_learner,
+    is_ours,
+    seeded_copy,
+    side_arguments,
+)
 from rarebird.rare.classifier import RareClassifier
 
 
@@ -25,9 +31,7 @@ class Model(NamedTuple):
 
 def fit_entrant(entrant: Entrant, train: Rows, goal: str, seed: int) -> Model:
     """Train a fresh copy. `seed` goes to every part that has none of its own."""
-    options = entrant.estimator.get_params()
-    unseeded = (name for name in options if name.endswith("random_state") and options[name] is None)
-    estimator = fresh_copy(entrant.estimator).set_params(**dict.fromkeys(unseeded, seed))
+    estimator = seeded_copy(entrant.estimator, lambda: seed)
     rare_class = train.classes[train.rare]
     if entrant.tuned and not isinstance(estimator, RareClassifier):
         estimator = RareClassifier(goal, estimator, random_state=seed)

@@ -9,18 +9,14 @@ import numpy as np
 
 from rarebird._types import Array, ColumnLike, Ints, TableLike
 from rarebird.data.checks import check_table
-from rarebird.data.findings import Finding, warn_about
+from rarebird.data.findings import MISLEADING, Finding, warn_about
 from rarebird.data.folds import Fold
 from rarebird.data.frames import as_frame, library_of, take_rows
-from rarebird.data.labels import match_labels
 from rarebird.data.noise import add_attribute_noise, add_class_noise
 from rarebird.data.schema import column_names
 from rarebird.data.training import check_length
-from rarebird.metrics.decision import rarest_class
 from rarebird.rare.classifier import RareClassifier
 from rarebird.rare.table import CleanTable, clean_table, read_time, split_table
-
-_MISLEADING = ("identifier", "copy", "free_text")
 
 
 class Table(NamedTuple):
@@ -87,10 +83,8 @@ class ScreenedTable:
         self._given = table
         keep = [table.keep_columns] if isinstance(table.keep_columns, str) else table.keep_columns
         self._clean = clean = clean_table(table.X, table.y, None, keep)
-        rare = rarest_class(clean.data.class_counts)
-        if table.rare_class is not None:
-            rare = int(match_labels([table.rare_class], clean.classes)[0])
-        checks = check_table(clean.data, clean.schema, rare, clean.classes.tolist()[rare])
+        rare = clean.find_rare(table.rare_class)
+        checks = check_table(clean.data, clean.schema, rare)
         warn_about(f._replace(message=f"{name}: {f.message}") for f in clean.findings + checks)
         X = take_rows(_without_misleading(table.X, clean.findings), clean.rows)
         sides = {}
@@ -143,7 +137,7 @@ class ScreenedTable:
 def _without_misleading(X: TableLike, findings: list[Finding]) -> TableLike:
     """Drop such columns where they have names. Otherwise zero them, so that none shifts."""
     frame = as_frame(X)
-    unwanted = {finding.column for finding in findings if finding.kind in _MISLEADING}
+    unwanted = {finding.column for finding in findings if finding.kind in MISLEADING}
     wanted = np.array([name not in unwanted for name in column_names(frame)])
     if wanted.all():
         return X

@@ -1,9 +1,9 @@
 """Any classifier as a learner on encoded rows: one of ours, or a user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn import get_config
@@ -13,8 +13,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from rarebird._compiled import parallel_map, serial_blas
-from rarebird._progress import track
 from rarebird._types import Array, Floats, Ints, Ints32, TableLike
 from rarebird.data.frames import as_frame, library_of
 from rarebird.data.training import TrainingData
@@ -24,8 +22,6 @@ from rarebird.scoring.links import to_probabilities
 from rarebird.scoring.scorer import Scorer
 
 Learner: TypeAlias = Callable[[TrainingData, np.random.Generator], Scorer]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -90,6 +86,13 @@ def fresh_copy(estimator: Any) -> Any:
         return deepcopy(estimator)
 
 
+def seeded_copy(estimator: Any, next_seed: Callable[[], int]) -> Any:
+    """Clone an estimator, and give a seed to every part that has none of its own."""
+    options = estimator.get_params()
+    unseeded = (name for name, v in options.items() if name.endswith("random_state") and v is None)
+    return fresh_copy(estimator).set_params(**{name: next_seed() for name in unseeded})
+
+
 def as_learner(estimator: Any, data: TrainingData, weighted: bool = False) -> Learner:
     """Return a function that trains a fresh copy of `estimator` on any sample of `data`.
 
@@ -108,16 +111,13 @@ def as_learner(estimator: Any, data: TrainingData, weighted: bool = False) -> Le
         raise ValueError(f"estimator must be a scikit-learn classifier; got {estimator!r}.")
     uneven = weighted or data.weights.min() < data.weights.max()
     weight_argument = _weight_argument(estimator) if uneven else None
-    options = estimator.get_params()
-    unseeded = [name for name, v in options.items() if name.endswith("random_state") and v is None]
     labels = _usable_labels(data)
     refusal = None if data.raw is None else _refusal_of_raw(estimator, data, labels)
     raw = data.raw is not None and refusal is None
     encoding = None if raw else _encoding_for(estimator, data)
 
     def learn(sample: TrainingData, rng: np.random.Generator) -> Scorer:
-        seeds = {name: int(rng.integers(2**31)) for name in unseeded}
-        copy = fresh_copy(estimator).set_params(**seeds)
+        copy = seeded_copy(estimator, lambda: int(rng.integers(2**31)))
         inputs = sample.X if encoding is None else encoding.scores(sample.X)
         weights = {weight_argument: sample.weights} if weight_argument else {}
         sides = side_arguments(copy, {"groups": sample.groups, "time": sample.time})
@@ -166,30 +166,6 @@ def with_raw(data: TrainingData, X: TableLike, *estimators: Any) -> TrainingData
     """Keep the user's own table beside its encoding, if any of `estimators` is theirs."""
     theirs = any(estimator is not None and not is_ours(estimator) for estimator in estimators)
     return replace(data, raw=X) if theirs else data
-
-
-def map_fits(
-    fit: Callable[[Item, np.random.Generator], Result],
-    items: Sequence[Item],
-    rng: np.random.Generator,
-    threads: bool,
-) -> list[Result]:
-    """Fit once for each item, each with a generator of its own.
-
-    Leave `threads` off around a user's estimator, which may start its own or not be thread-safe.
-    """
-    tasks = list(zip(items, rng.spawn(len(items)), strict=True))
-    with track("Training", len(tasks)) as advance:
-
-        def run(task: tuple[Item, np.random.Generator]) -> Result:
-            result = fit(*task)
-            advance()
-            return result
-
-        if not threads:
-            return [run(task) for task in tasks]
-        with serial_blas():
-            return parallel_map(run, tasks)
 
 
 def _refusal_of_raw(estimator: Any, data: TrainingData, labels: Array) -> str | None:

@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rarebird._fits import map_fits
 from rarebird._types import Floats
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import check_number
-from rarebird.learners.foreign import map_fits
 from rarebird.methods.dbu import Analysis, Neighborhoods, analyse
 from rarebird.scoring.scorer import Scorer
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rarebird._fits import map_fits
 from rarebird._types import Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
-from rarebird.learners.foreign import Learner, map_fits
+from rarebird.learners.foreign import Learner
 from rarebird.methods.flips import draw_labels, flip_evidence, rates_at, threshold_for_flips
 from rarebird.metrics.decision import rarest_class
 from rarebird.metrics.scores import Counts, confusion_matrix, f_beta

@@ -99,9 +99,17 @@ class Bootstrap:
 
 
 def estimate(
-    goal: Goal, scored: Scored, predicted: Ints, rare: int, groups: Ints | None = None
+    goal: Goal,
+    scored: Scored,
+    predicted: Ints,
+    rare: int,
+    groups: Ints | None = None,
+    counts: Floats | None = None,
 ) -> Estimate:
-    """Measure `predicted`, with intervals from a Bayesian bootstrap over rows or whole groups."""
+    """Measure `predicted`, with intervals from a Bayesian bootstrap over rows or whole groups.
+
+    In the confusion matrix, a row of a sample counts as the `counts` rows that it stands for.
+    """
     probabilities, y, weights = scored
     n_classes, rare_scores, is_rare = probabilities.shape[1], probabilities[:, rare], y == rare
     values = _count_metrics(goal, scores.confusion_matrix(y, predicted, n_classes, weights), rare)
@@ -143,7 +151,7 @@ def estimate(
         low, high = np.quantile(spreads[name], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         metrics[name] = Interval(float(value), float(min(low, value)), float(max(high, value)))
     metrics["alert_rate"] = metrics.pop("alert_rate")
-    rows = scores.confusion_matrix(y, predicted, n_classes).astype(np.int64)
+    rows = scores.confusion_matrix(y, predicted, n_classes, counts).round().astype(np.int64)
     return Estimate(goal, rare, metrics, rows)
 
 

@@ -9,20 +9,20 @@ from sklearn.base import ClassifierMixin
 
 from rarebird._compiled import serial_blas
 from rarebird._types import Array, ColumnLike, Floats, Seed, TableLike
-from rarebird.data.checks import check_table
+from rarebird.data.checks import check_table, row_identities
 from rarebird.data.findings import Finding, warn_about
 from rarebird.data.frames import take_rows
-from rarebird.data.labels import match_labels
 from rarebird.data.profile import Profile
 from rarebird.data.training import TrainingData, order_by_size
 from rarebird.learners.base import TableEstimator, check_choice, check_number, make_rng
 from rarebird.learners.foreign import as_learner
 from rarebird.metrics.cuts import Scored
-from rarebird.metrics.decision import Decision, rarest_class
+from rarebird.metrics.decision import Decision
 from rarebird.metrics.estimate import Estimate
 from rarebird.metrics.goals import Goal, parse_goal
 from rarebird.rare.crossfit import CrossFit, Splits, cross_fit_estimator, cross_fit_members
 from rarebird.rare.members import MEMBERS, default_members
+from rarebird.rare.population import Population
 from rarebird.rare.table import CleanTable, clean_table, hand_over, split_table
 from rarebird.rare.validation import Validation, thin_easy_rows
 from rarebird.scoring.predictor import Predictor
@@ -91,21 +91,29 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         return self
 
     def fit_table(
-        self, table: CleanTable, X: TableLike, groups: ColumnLike = None, time: ColumnLike = None
+        self,
+        table: CleanTable,
+        X: TableLike,
+        groups: ColumnLike = None,
+        time: ColumnLike = None,
+        population: Population | None = None,
     ) -> None:
-        """Do all of `fit` that does not depend on the goal."""
+        """Do all of `fit` that does not depend on the goal. A sample gives its `population`."""
         check_number("n_folds", self.n_folds, 2, whole=True)
         rng = make_rng(self.random_state)
         if self.estimator is not None:
             table = hand_over(table, X, self.estimator)
-        rare = rarest_class(table.data.class_counts)
-        if self.rare_class is not None:
-            rare = int(match_labels([self.rare_class], table.classes)[0])
-        splits = split_table(table, self.n_folds, groups, time, rng)
+        rare, identities = table.find_rare(self.rare_class), row_identities(table.data.X)
+        findings = table.findings + check_table(table.data, table.schema, rare, identities)
+        splits = split_table(table, self.n_folds, groups, time, rng, identities)
         data, order = order_by_size(replace(table.data, groups=splits.groups, time=splits.time))
+        weights, counts = data.weights, None
+        if population:
+            splits, data = population.restrict(splits), population.for_training(data)
+            weights, counts = population.for_checking(weights, data.y), population.counts
         fitted = self._cross_fit(data, splits, rng)
         self.validation_ = Validation(
-            fitted.logits, data.y, data.weights, order, fitted.prior, splits
+            fitted.logits, data.y, weights, order, fitted.prior, splits, counts
         )
         with serial_blas():
             blend, steps = self.validation_.calibration
@@ -117,8 +125,7 @@ class RareClassifier(ClassifierMixin, TableEstimator):
 
         self._record_columns(table.schema)
         self.classes_, self.rows_, self.digest_ = table.classes, table.rows, table.digest()
-        label = table.classes.tolist()[rare]
-        self.table_findings_ = table.findings + check_table(table.data, table.schema, rare, label)
+        self.table_findings_ = findings
         if splits.of_copies and splits.groups is not None:
             n_copies = len(data) - len(np.unique(splits.groups))
             message = f"{n_copies:,} row(s) repeat an earlier row. Each shares that row's fold."
@@ -131,7 +138,7 @@ class RareClassifier(ClassifierMixin, TableEstimator):
             Chain((*fitted.shared, members, *steps)),
             Decision(rare),
             {"estimator": type(self).__name__},
-            Profile.of(data.X, table.schema),
+            Profile.of(data.X[population.typical_rows()] if population else data.X, table.schema),
             _for_storage(self.validation_.scored),
         )
         # As many rare rows as others, so that importance reflects what finds the rare ones.

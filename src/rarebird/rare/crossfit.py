@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rarebird._compiled import serial_blas
+from rarebird._fits import map_fits
 from rarebird._types import Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
-from rarebird.learners.foreign import Learner, map_fits
+from rarebird.learners.foreign import Learner
 from rarebird.rare.members import Member
 from rarebird.rare.views import Steps, Views, add_level_numbers, uses_labels
 from rarebird.scoring.links import Logit

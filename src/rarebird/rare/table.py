@@ -10,16 +10,17 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from rarebird._types import Array, ColumnLike, Floats, Ints, TableLike
 from rarebird.data.checks import find_copies
-from rarebird.data.findings import Finding
+from rarebird.data.findings import MISLEADING, Finding
 from rarebird.data.frames import as_frame, library_of, series_column, take_rows
 from rarebird.data.groups import read_groups
-from rarebird.data.labels import label_array, tidy_labels
+from rarebird.data.labels import label_array, match_labels, tidy_labels
 from rarebird.data.respell import respell
 from rarebird.data.schema import Schema
-from rarebird.data.screening import screen, tidy_column
+from rarebird.data.screening import Objection, screen, tidy_column
 from rarebird.data.training import TrainingData, check_length, check_not_empty, read_weights
 from rarebird.learners.base import warn_of_column_vector
 from rarebird.learners.foreign import is_ours
+from rarebird.metrics.decision import rarest_class
 from rarebird.rare.crossfit import Splits
 
 MIN_CLASS_ROWS = 2
@@ -38,10 +39,33 @@ class CleanTable(NamedTuple):
 
     data: TrainingData
     schema: Schema
-    classes: Array
     rows: Ints
     n_input_rows: int
-    findings: list[Finding]
+    objections: list[Objection]
+    n_unlabelled: int
+
+    @property
+    def classes(self) -> Array:
+        """The user's label for each class number."""
+        return np.asarray(self.data.classes)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What became of the columns and rows that cannot be used."""
+        if self.data.raw is None:
+            findings = [objection.finding() for objection in self.objections]
+        else:
+            fate = "reaches your estimator if it asks for it, but"
+            leaks = (o for o in self.objections if o.kind not in ("constant", "free_text"))
+            findings = [objection.finding(fate) for objection in leaks]
+        message = f"{self.n_unlabelled:,} row(s) with no label are set aside."
+        return findings + [Finding("unlabelled", message)] * bool(self.n_unlabelled)
+
+    def find_rare(self, rare_class: Any) -> int:
+        """Return the number of the class with this label, or for None of the smallest."""
+        if rare_class is None:
+            return rarest_class(self.data.class_counts)
+        return int(match_labels([rare_class], self.classes)[0])
 
     def digest(self) -> int:
         """A checksum of the encoded rows, to tell later whether a table is this one."""
@@ -73,23 +97,27 @@ def clean_table(
 
     usable = frame._replace(n_rows=len(rows), column=usable_column, numbers=None)
     keep = [keep_columns] if isinstance(keep_columns, str) else keep_columns
-    schema, findings = screen(frame if whole else usable, codes, keep)
-    if n_unlabelled:
-        findings.append(
-            Finding("unlabelled", f"{n_unlabelled:,} row(s) with no label are set aside.")
-        )
+    schema, objections = screen(frame if whole else usable, codes, keep)
     matrix = schema.encode(frame) if whole else schema.encode(frame).take(rows, axis=0)
     weights = weights[rows] / weights[rows].mean()
     data = TrainingData(
         matrix, codes, weights, schema.n_values, len(classes), len(classes), classes=classes
     )
-    return CleanTable(data, schema, classes, rows, frame.n_rows, findings)
+    return CleanTable(data, schema, rows, frame.n_rows, objections, n_unlabelled)
 
 
 def split_table(
-    table: CleanTable, n_folds: int, groups: ColumnLike, time: ColumnLike, rng: np.random.Generator
+    table: CleanTable,
+    n_folds: int,
+    groups: ColumnLike,
+    time: ColumnLike,
+    rng: np.random.Generator,
+    identities: Ints | None = None,
 ) -> Splits:
-    """Make the folds. Without `groups`, copies of a row stay together, lest they vouch for it."""
+    """Make the folds. Without `groups`, copies of a row stay together, lest they vouch for it.
+
+    Pass the table's `row_identities` if they are at hand.
+    """
     moments = None if time is None else read_time(time, table)
 
     def split(group_codes: Ints | None) -> Splits | None:
@@ -99,7 +127,9 @@ def split_table(
 
     if groups is not None:
         splits = split(read_groups(groups, table.n_input_rows)[table.rows])
-    elif (copies := find_copies(table.data.X)) is not None and (splits := split(copies)):
+    elif (copies := find_copies(table.data.X, identities)) is not None and (
+        splits := split(copies)
+    ):
         splits = splits._replace(of_copies=True)
     else:
         splits = split(None)
@@ -140,15 +170,9 @@ def hand_over(table: CleanTable, X: TableLike, estimator: Any) -> CleanTable:
         for name, value in options.items()
     )
     familiar = all(type(part).__module__.partition(".")[0] in _LIBRARIES for part in parts)
-    risky = any(finding.kind in ("identifier", "copy", "free_text") for finding in table.findings)
+    risky = any(objection.kind in MISLEADING for objection in table.objections)
     if not picks and (risky or (familiar and (is_ours(estimator) or library_of(X) != "scipy"))):
         return table
-    advice = "reaches your estimator if it asks for it, but it"
-    findings = [
-        finding._replace(message=finding.message.replace("is left out: it", advice))
-        for finding in table.findings
-        if finding.kind not in ("constant", "free_text")
-    ]
     raw = X if len(table.rows) == table.n_input_rows else take_rows(X, table.rows)
     raw = respell(raw, table.schema, table.data.X)
-    return table._replace(data=replace(table.data, raw=raw), findings=findings)
+    return table._replace(data=replace(table.data, raw=raw))

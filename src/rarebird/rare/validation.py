@@ -76,7 +76,10 @@ def calibrate(logits: Floats, y: Ints, weights: Floats, order: Ints, prior: Floa
 
 @dataclass(frozen=True)
 class Validation:
-    """Every member's logits on the rows that it held out. See `calibrate` for the other fields."""
+    """Every member's logits on the rows that it held out. See `calibrate` for the other fields.
+
+    In a sample of a larger table, `counts` says how many of its rows each row stands for.
+    """
 
     logits: Floats
     y: Ints
@@ -84,6 +87,7 @@ class Validation:
     order: Ints
     prior: Floats
     splits: Splits
+    counts: Floats | None = None
 
     @cached_property
     def rows(self) -> Ints:
@@ -130,7 +134,11 @@ class Validation:
         """Estimate how the whole recipe, cut included, will do on new rows."""
         rows, scored, predicted = self.honest(goal, rare)
         groups = None if self.splits.groups is None else self.splits.groups[rows]
-        return estimate(goal, scored, predicted, rare, groups)
+        return estimate(goal, scored, predicted, rare, groups, self.counts_of(rows))
+
+    def counts_of(self, rows: Ints) -> Floats:
+        """Return how many of the table's rows each of these stands for."""
+        return np.ones(len(rows)) if self.counts is None else self.counts[rows]
 
     @cached_property
     def _trials(self) -> list[tuple[Fold, Calibration]]:
