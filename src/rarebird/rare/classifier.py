@@ -24,10 +24,11 @@ from rarebird.rare.crossfit import CrossFit, Splits, cross_fit_estimator, cross_
 from rarebird.rare.members import MEMBERS, default_members
 from rarebird.rare.population import Population
 from rarebird.rare.table import CleanTable, clean_table, hand_over, split_table
-from rarebird.rare.validation import Validation, thin_easy_rows
+from rarebird.rare.thinning import thin_easy_rows
+from rarebird.rare.validation import Validation
 from rarebird.scoring.predictor import Predictor
 from rarebird.scoring.reasons import Probe, Reason, column_importance
-from rarebird.scoring.scorer import Average, Chain
+from rarebird.scoring.scorer import Chain
 
 _EXAMPLES_PER_CLASS = 150
 _MAX_STORED_ROWS = 50_000
@@ -86,7 +87,8 @@ class RareClassifier(ClassifierMixin, TableEstimator):
     ) -> Self:
         """Train. No group spans a fold, and with `time` no fold trains on its future."""
         parse_goal(self.goal)
-        self.fit_table(clean_table(X, y, sample_weight, self.keep_columns), X, groups, time)
+        table = clean_table(X, y, sample_weight, self.keep_columns, compact=self.estimator is None)
+        self.fit_table(table, X, groups, time)
         self._serve_goal()
         return self
 
@@ -117,9 +119,9 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         )
         with serial_blas():
             blend, steps = self.validation_.calibration
-        used = np.flatnonzero(blend.shares)
-        members = Average(tuple(fitted.members[index] for index in used), blend.weights[used])
-        self.member_weights_ = dict.fromkeys(fitted.names, 0.0)
+        members = fitted.blended(blend, self.validation_.recheck_from)
+        tried = self._member_names(len(data)) if self.estimator is None else fitted.names
+        self.member_weights_ = dict.fromkeys(tried, 0.0)
         for name, share in zip(fitted.names, blend.shares.tolist(), strict=True):
             self.member_weights_[name] += share
 
@@ -153,10 +155,14 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         if self.estimator is not None:
             learn = as_learner(self.estimator, data)
             return cross_fit_estimator(data, learn, splits, rng)
-        names = default_members(len(data)) if self.members is None else list(self.members)
+        members = {name: MEMBERS[name] for name in self._member_names(len(data))}
+        return cross_fit_members(data, members, splits, rng)
+
+    def _member_names(self, n_rows: int) -> list[str]:
+        names = default_members(n_rows) if self.members is None else list(self.members)
         for name in names or [""]:
             check_choice("Each of members", name, MEMBERS)
-        return cross_fit_members(data, {name: MEMBERS[name] for name in names}, splits, rng)
+        return names
 
     def _serve_goal(self) -> tuple[Predictor, Estimate, list[Finding]]:
         """Cut and estimate for the current `goal`, once for each goal."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarebird._types import Floats, Ints, Mask
+from rarebird._types import Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
 from rarebird.rare.crossfit import Splits
@@ -16,23 +16,22 @@ _TYPICAL_ROWS = 2000
 class Population(NamedTuple):
     """What each row of a sample stands for.
 
-    counts: how many of the table's rows.
+    counts: how many of the table's rows. A row that helped to choose the sample stands for none:
+        it is trained on, but never held out.
     training_weights: its weight for the members. These may misstate the classes' sizes, since the
         calibration undoes that.
-    unchecked: whether it helped to choose the sample, and so may be trained on but not held out.
     """
 
     counts: Floats
     training_weights: Floats
-    unchecked: Mask
 
     def take(self, rows: Ints) -> "Population":
         """Return the given rows."""
-        return Population(self.counts[rows], self.training_weights[rows], self.unchecked[rows])
+        return Population(self.counts[rows], self.training_weights[rows])
 
     def restrict(self, splits: Splits) -> Splits:
-        """Take the unchecked rows out of those that the folds hold out."""
-        folds = (Fold(train, test[~self.unchecked[test]]) for train, test in splits.folds)
+        """Hold out only the rows that stand for some of the table."""
+        folds = (Fold(train, test[self.counts[test] > 0]) for train, test in splits.folds)
         return splits._replace(folds=[fold for fold in folds if len(fold.test)])
 
     def for_training(self, data: TrainingData) -> TrainingData:

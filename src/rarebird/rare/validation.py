@@ -14,15 +14,21 @@ from rarebird.metrics.goals import Goal
 from rarebird.rare.blend import Blend, fit_blend
 from rarebird.rare.crossfit import Splits
 from rarebird.rare.label_noise import fit_noise_model
+from rarebird.rare.thinning import LARGE_TABLE, hardness_of, thin_easy_rows
 from rarebird.rare.views import Steps
 from rarebird.scoring.dense import DenseEncoding
-from rarebird.scoring.links import Softmax, to_probabilities
+from rarebird.scoring.links import Softmax
 from rarebird.scoring.network import Networks
+from rarebird.scoring.recheck import lead_over_first_class
 from rarebird.scoring.scorer import Chain
 
 # Logits at which a calibration curve is tabulated: dense near 0, and reaching past any real one.
 KNOTS = 2 * np.sinh(np.linspace(-5, 5, 161))
 _ENOUGH_ROWS = 8000
+_STAND_INS_PER_FOLD = 20_000
+# The share of rows that every fold's models see: a multiple of those outside the largest class,
+# but no less than the least. Past the most, little time would be saved.
+_RECHECKED_PER_RARE, _LEAST_RECHECKED, _MOST_RECHECKED = 5, 0.1, 0.5
 
 
 class Calibration(NamedTuple):
@@ -36,33 +42,14 @@ class Calibration(NamedTuple):
         return Chain(self.steps).scores((blend or self.blend).apply(logits) - self.blend.biases)
 
 
-def thin_easy_rows(hardness: Floats, y: Ints, weights: Floats, n_rows: int) -> tuple[Ints, Floats]:
-    """Pick rows that stand for a large table, and their new weights.
-
-    The hardest of each class are all kept, and the rest evenly sampled along their order.
-    """
-    limit = n_rows // max(y.max(), 1) + 500
-    rows, new_weights = [], []
-    for label in np.unique(y):
-        members = np.flatnonzero(y == label)
-        members = members[np.argsort(-hardness[members])] if len(members) > limit else members
-        hard, easy = members[: limit // 2], members[limit // 2 :]
-        stride = 1 + 2 * len(easy) // limit
-        sampled = easy[stride // 2 :: stride]
-        rows += [hard, sampled]
-        scale = weights[easy].sum() / weights[sampled].sum() if len(sampled) else 1
-        new_weights += [weights[hard], weights[sampled] * scale]
-    return np.concatenate(rows), np.concatenate(new_weights)
-
-
 def calibrate(logits: Floats, y: Ints, weights: Floats, order: Ints, prior: Floats) -> Calibration:
     """Fit the blend and, for two classes, a curve that allows for wrong labels.
 
     `y` numbers the classes by size; the user's class c is number `order[c]`.
     """
     if len(y) > _ENOUGH_ROWS:
-        rough = to_probabilities(logits.mean(axis=1))
-        rows, weights = thin_easy_rows(-rough[np.arange(len(y)), y], y, weights, _ENOUGH_ROWS)
+        hardness = hardness_of(logits.mean(axis=1), y)
+        rows, weights = thin_easy_rows(hardness, y, weights, _ENOUGH_ROWS)
         logits, y = logits[rows], y[rows]
     blend = fit_blend(logits, y, weights, len(order), prior)
     if len(order) > 2:
@@ -97,16 +84,33 @@ class Validation:
     @cached_property
     def calibration(self) -> Calibration:
         """The calibration for new rows."""
-        return self._calibrate(self.rows)
+        return self._calibrate(self._stand_ins(self.rows))
 
     @cached_property
     def scored(self) -> Scored:
-        """`rows` under that calibration. They choose the cut for new rows."""
-        return self._score(self.calibration, self.rows)
+        """`rows` under that calibration."""
+        return self._score(self.calibration, self.rows, self.weights)
+
+    @property
+    def recheck_from(self) -> float | None:
+        """The blend's lead below which one fold's models are enough for a new row, if any.
+
+        Each row here was scored by one fold's models, so the estimate holds for those alone.
+        """
+        if len(self.y) < LARGE_TABLE:
+            return None
+        rows = self._stand_ins(self.rows)
+        weights, blend = self._stand_in_weights[rows], self.calibration.blend
+        rare_share = np.average(self.y[rows] > 0, weights=weights)
+        share = max(_RECHECKED_PER_RARE * rare_share, _LEAST_RECHECKED)
+        if share > _MOST_RECHECKED:
+            return None
+        leads = lead_over_first_class(blend.apply(self.logits[rows]) - blend.biases)
+        return float(np.quantile(leads, 1 - share, weights=weights, method="inverted_cdf"))
 
     def cut(self, goal: Goal, rare: int) -> Cut:
         """Choose the decision for new rows."""
-        return choose_cut(goal, self.scored, rare)
+        return self._cut(goal, rare, self.calibration, self._stand_ins(self.rows))
 
     def honest(self, goal: Goal, rare: int) -> tuple[Ints, Scored, Ints]:
         """Return rows, their probabilities, and their predicted classes, all out of sample.
@@ -118,7 +122,7 @@ class Validation:
         probabilities, predicted = [], []
         usual_logit = self.calibration.blend.apply(self.logits[self.rows]).mean(axis=0)
         for (train, test), calibration in self._trials:
-            decision = choose_cut(goal, self._score(calibration, train), rare).decision
+            decision = self._cut(goal, rare, calibration, train).decision
             predicted.append(decision.apply(calibration.probabilities(self.logits[test])))
             blend = calibration.blend
             if self.splits.is_even:
@@ -142,21 +146,43 @@ class Validation:
 
     @cached_property
     def _trials(self) -> list[tuple[Fold, Calibration]]:
-        held = np.zeros(len(self.y), dtype=np.bool_)
-        held[self.rows] = True
         # Under time this leaves each fold its past alone, and the first fold nothing.
-        folds = [Fold(train[held[train]], test) for train, test in self.splits.folds]
+        folds = [Fold(self._stand_ins(train), test) for train, test in self.splits.folds]
         return [(fold, self._calibrate(fold.train)) for fold in folds if len(fold.train)]
 
+    @cached_property
+    def _stand_in_weights(self) -> Floats:
+        """Each row's weight in choosing blends and cuts, which is 0 unless it was held out.
+
+        In a large fold, the hard rows and a sample of the easy ones stand in for all.
+        """
+        weights = np.zeros(len(self.y))
+        for _, test in self.splits.folds:
+            if len(self.y) < LARGE_TABLE:
+                weights[test] = self.weights[test]
+                continue
+            y = self.y[test]
+            hardness = hardness_of(self.logits[test].mean(axis=1), y)
+            picks, new_weights = thin_easy_rows(
+                hardness, y, self.weights[test], _STAND_INS_PER_FOLD
+            )
+            weights[test[picks]] = new_weights
+        return weights
+
+    def _stand_ins(self, rows: Ints) -> Ints:
+        return np.asarray(rows[self._stand_in_weights[rows] > 0])
+
     def _calibrate(self, rows: Ints) -> Calibration:
-        return calibrate(
-            self.logits[rows], self.y[rows], self.weights[rows], self.order, self.prior
-        )
+        weights = self._stand_in_weights[rows]
+        return calibrate(self.logits[rows], self.y[rows], weights, self.order, self.prior)
+
+    def _cut(self, goal: Goal, rare: int, calibration: Calibration, rows: Ints) -> Cut:
+        return choose_cut(goal, self._score(calibration, rows, self._stand_in_weights), rare)
 
     @cached_property
     def _labels(self) -> Ints:
         return np.argsort(self.order)[self.y]
 
-    def _score(self, calibration: Calibration, rows: Ints) -> Scored:
+    def _score(self, calibration: Calibration, rows: Ints, weights: Floats) -> Scored:
         probabilities = calibration.probabilities(self.logits[rows])
-        return Scored(probabilities, self._labels[rows], self.weights[rows])
+        return Scored(probabilities, self._labels[rows], weights[rows])

@@ -43,7 +43,7 @@ def compare_with_logistic(model: RareClassifier, table: CleanTable, trial: Trial
     rival = Trial.run(validation, goal, rare)
     groups = None if splits.groups is None else splits.groups[trial.rows]
     with serial_blas():
-        result = estimate(goal, rival.scored, rival.predicted, rare, groups)
+        result = estimate(goal, rival.scored, rival.predicted, rare, groups, rival.counts)
         threshold = validation.cut(goal, rare).decision.threshold
         gain = paired_gain(goal, trial, rival, groups)
     ours_fails, theirs_fails = _misses_floor(model.estimate_), _misses_floor(result)

@@ -29,12 +29,14 @@ class Trial(NamedTuple):
     scored: Scored
     predicted: Ints
     rare: int
+    counts: Floats | None = None
 
     @classmethod
     def run(cls, validation: Validation, goal: Goal, rare: int) -> "Trial":
         """Score and decide every row that can be checked."""
         with serial_blas():
-            return cls(*validation.honest(goal, rare), rare)
+            rows, scored, predicted = validation.honest(goal, rare)
+        return cls(rows, scored, predicted, rare, validation.counts_of(rows))
 
     @classmethod
     def of(cls, model: RareClassifier) -> "Trial":
@@ -105,7 +107,10 @@ def sweep_cuts(trial: Trial, threshold: float | None) -> Sweep:
         higher, lower = kept[n_reaching[:start]], kept[-1] + added[n_reaching[start + 1 :]]
         return np.concatenate([higher, kept[-1:], lower])
 
-    found, false_alarms = flagged(is_case).astype(np.int64), flagged(~is_case).astype(np.int64)
+    counts = 1.0 if trial.counts is None else trial.counts[order]
+    found, false_alarms = (
+        flagged(counts * c).round().astype(np.int64) for c in (is_case, ~is_case)
+    )
     hits, alerts = flagged(weights * is_case), flagged(weights)
     # Every step of the slider must change something.
     n_alerts = found + false_alarms
@@ -156,9 +161,8 @@ class Reliability(NamedTuple):
 def measure_reliability(trial: Trial) -> Reliability:
     """Compare the rare class's probabilities with its labels."""
     weights = trial.scored.weights
-    _, bands, n_rows = np.unique(
-        np.digitize(trial.scores, _BAND_EDGES), return_inverse=True, return_counts=True
-    )
+    _, bands = np.unique(np.digitize(trial.scores, _BAND_EDGES), return_inverse=True)
+    n_rows = np.bincount(bands, trial.counts).round().astype(np.int64)
     totals = np.bincount(bands, weights)
     predicted = np.asarray(np.bincount(bands, weights * trial.scores) / totals)
     observed = np.asarray(np.bincount(bands, weights * trial.is_case) / totals)

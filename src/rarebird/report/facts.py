@@ -91,16 +91,18 @@ def gather_facts(
     numbers = np.arange(table.n_input_rows) if row_numbers is None else np.asarray(row_numbers)
     check_length("row_numbers", numbers, table.n_input_rows)
     trial, importance = Trial.of(model), model.importance()
+    counts = model.validation_.counts
+    own_weights = trial.scored.weights / model.validation_.counts_of(trial.rows)
     slight = max(importance.values()) / 10
     quoted = [name for name, share in importance.items() if share > slight][:_QUOTED_COLUMNS]
     return Facts(
         classes=model.classes_.tolist(),
         estimator=None if model.estimator is None else type(model.estimator).__name__,
-        n_rows=len(table.rows),
+        n_rows=len(table.rows) if counts is None else round(counts.sum()),
         n_folds=len(splits.folds),
         n_groups=None if groups is None else len(np.unique(np.asarray(splits.groups))),
         timed=splits.timed,
-        weighted=bool(np.ptp(table.data.weights) > 0),
+        weighted=bool(np.ptp(own_weights) > 1e-9 * own_weights.max()),
         numbered=row_numbers is not None,
         threshold=model.threshold_,
         estimate=estimate,
@@ -121,7 +123,7 @@ def _table_difference(model: RareClassifier, table: CleanTable) -> str | None:
     if not same_classes or not np.array_equal(validation.order[data.y], validation.y):
         return "the labels differ, or are in another order"
     if not np.array_equal(table.rows, model.rows_) or not np.allclose(
-        data.weights, validation.weights
+        data.weights, validation.weights / validation.weights.mean()
     ):
         return "sample_weight differs"
     if table.schema != model.schema_:
