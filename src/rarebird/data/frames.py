@@ -167,8 +167,9 @@ def _read_objects(cells: list[Any]) -> RawColumn:
 def _pandas_frame(X: Any) -> Frame:
     labels = X.columns.tolist()
     names = None if labels == list(range(len(labels))) else [str(label) for label in labels]
-    plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in X.dtypes.tolist())
-    numbers = X.to_numpy(np.float64) if plain else None
+    kinds = X.dtypes.tolist()
+    plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds)
+    numbers = X.to_numpy(kinds[0] if len(set(kinds)) == 1 else np.float64) if plain else None
     return Frame(names, len(X), len(labels), lambda index: series_column(X.iloc[:, index]), numbers)
 
 

@@ -30,7 +30,7 @@ class Profile(NamedTuple):
     @classmethod
     def of(cls, X: Floats, schema: Schema) -> "Profile":
         """Summarise an encoded table from an even sample of its rows."""
-        sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
+        sample = X[:: 1 + len(X) // _SAMPLE_ROWS].astype(np.float64, copy=False)
         low, typical, high = _quantiles(sample, [0.005, 0.5, 0.995])
         for feature in np.flatnonzero(schema.n_values):
             levels = sample[~np.isnan(sample[:, feature]), feature].astype(np.int64)

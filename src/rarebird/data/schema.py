@@ -93,7 +93,7 @@ class Schema:
             for column in self.columns
         ]
 
-    def encode(self, frame: Frame, owner: str = "the model") -> Floats:
+    def encode(self, frame: Frame, owner: str = "the model", dtype: type = np.float64) -> Floats:
         """Return the table as a C-ordered matrix, which may be the caller's own array."""
         in_order = frame.names is None or not self.named or frame.names == self._names
         if in_order and frame.n_columns != len(self.columns):
@@ -102,11 +102,11 @@ class Schema:
                 f"{len(self.columns)} features as input."
             )
         if in_order and frame.numbers is not None and self._only_numbers:
-            matrix = np.ascontiguousarray(frame.numbers, dtype=np.float64)
+            matrix = np.ascontiguousarray(frame.numbers, dtype=dtype)
             # A read-only array would make numba compile every kernel a second time.
             matrix = matrix if matrix.flags.writeable else matrix.copy()
         else:
-            matrix = np.empty((frame.n_rows, len(self.sources)))
+            matrix = np.empty((frame.n_rows, len(self.sources)), dtype)
             feature = 0
             for index, position in self.locate(frame).items():
                 for values in self._features(index, frame.column(position)):

@@ -15,6 +15,7 @@ class TrainingData:
     """Rows as a schema encodes them, with class numbers and weights.
 
     X: (rows, features), C-ordered, NaN for a blank; never written to, as it may be the user's.
+        Only a `compact` table of the default classifier holds float32, which `take` widens.
     n_values: each feature's number of levels, 0 for a number.
     n_declared: the classes that the labels' type declares, present or not.
     raw: the user's own container, kept only for an estimator that must be given it.
@@ -46,9 +47,17 @@ class TrainingData:
         raw = None if self.raw is None else take_rows(self.raw, rows)
         groups = None if self.groups is None else self.groups[rows]
         time = None if self.time is None else self.time[rows]
-        X, y, weights = self.X.take(rows, axis=0), self.y[rows], self.weights[rows]
+        X, y, weights = self.take_matrix(rows), self.y[rows], self.weights[rows]
         sizes = self.n_values, self.n_classes, self.n_declared
         return TrainingData(X, y, weights, *sizes, raw, groups, time, self.classes)
+
+    def take_matrix(self, rows: Array) -> Floats:
+        """Return the given rows of `X` alone."""
+        return self.X.take(rows, axis=0).astype(np.float64, copy=False)
+
+    def without_columns(self) -> "TrainingData":
+        """Return the labels, weights, groups and times alone, which are cheap to take rows of."""
+        return replace(self, X=np.empty((len(self), 0)), n_values=self.n_values[:0])
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> list[Fold]:
         """Split by class, group and time. Folds with only one class to learn from are dropped."""

@@ -134,7 +134,7 @@ def audit_labels(
 
     The options are `RareClassifier`'s.
     """
-    table = clean_table(X, y, sample_weight, keep_columns)
+    table = clean_table(X, y, sample_weight, keep_columns, compact=estimator is None)
     model = RareClassifier(
         estimator=estimator,
         n_folds=10 if len(table.rows) <= _SMALL_TABLE else 5,

@@ -13,6 +13,8 @@ _PULL_TO_PRIOR = 4.0
 _PULL_TO_ZERO = 0.02
 # The q of the generalised cross-entropy (1 - p**q) / q, which caps what a wrong label can cost.
 _ROBUSTNESS = 0.3
+# On a large table, a member with less of the blend than this is not worth its time.
+_WORTHWHILE_SHARE = 0.08
 
 
 class Blend(NamedTuple):
@@ -50,6 +52,19 @@ def fit_blend(logits: Floats, y: Ints, weights: Floats, n_classes: int, prior: F
     (total,), biases = _minimise(summed, y, weights, n_classes, mix.sum(keepdims=True), 0)
     member_weights = total * shares / scales
     return Blend(member_weights, biases - member_weights @ centres, shares)
+
+
+def worthwhile_members(
+    logits: Floats, y: Ints, weights: Floats, n_classes: int, prior: Floats
+) -> Ints:
+    """Drop the member with the least share, and blend again, until each has a share that counts."""
+    kept = np.arange(len(prior))
+    while len(kept) > 1:
+        shares = fit_blend(logits[:, kept], y, weights, n_classes, prior[kept]).shares
+        if shares.min() >= _WORTHWHILE_SHARE:
+            break
+        kept = kept[shares > shares.min()]
+    return kept
 
 
 def _minimise(

@@ -13,7 +13,7 @@ from rarebird.learners.extra_trees import TreePlan, fit_extra_trees
 from rarebird.learners.logistic import fit_kernel_machine, fit_logistic
 from rarebird.learners.naive_bayes import fit_naive_bayes
 from rarebird.learners.network import NetworkPlan, fit_network
-from rarebird.rare.views import MANY_LEVELS
+from rarebird.rare.levels import MANY_LEVELS
 from rarebird.scoring.links import Logit
 from rarebird.scoring.scorer import Scorer
 
@@ -24,7 +24,7 @@ class Member(NamedTuple):
     """`fit` gets shuffled rows in the named view, `max_rows` at most, and scores logits.
 
     `finish`, if any, follows the fitted model to make its scores logits. `prior` is the
-    member's weight in the blend until the rows show otherwise.
+    member's weight in the blend until the rows show otherwise. A `single` member trains in float32.
     """
 
     view: str
@@ -32,6 +32,7 @@ class Member(NamedTuple):
     max_rows: int
     finish: tuple[Scorer, ...] = ()
     prior: float = 1.0
+    single: bool = False
 
 
 def _slanted_trees(data: TrainingData, rng: Rng) -> Scorer:
@@ -81,7 +82,8 @@ def _network(data: TrainingData, rng: Rng) -> Scorer:
         batch_size=64 if len(data) < 10_000 else 128,
         jitter=0.2 / growth**0.3,
     )
-    return fit_network(data.X.astype(np.float32), data.y, data.weights, data.n_classes, plan, rng)
+    X = data.X.astype(np.float32, copy=False)
+    return fit_network(X, data.y, data.weights, data.n_classes, plan, rng)
 
 
 def _kernel_machine(data: TrainingData, rng: Rng) -> Scorer:
@@ -103,7 +105,7 @@ def _naive_bayes(data: TrainingData, rng: Rng) -> Scorer:
 # The slowest come first, so that the threads finish together.
 MEMBERS = {
     "boosted_trees": Member("native", _boosted_trees, 60_000),
-    "network": Member("plain", _network, 150_000),
+    "network": Member("plain", _network, 150_000, single=True),
     "slanted_trees": Member("rotated", _slanted_trees, 20_000, (Logit(0.02),), prior=2),
     "choosy_trees": Member("tamed", _choosy_trees, 10_000, (Logit(0.02),)),
     "kernel_machine": Member("rounded", _kernel_machine, 4_000),

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from rarebird._compiled import row_blocks
 from rarebird._types import Array, ColumnLike, Floats, Ints, TableLike
 from rarebird.data.checks import find_copies
 from rarebird.data.findings import MISLEADING, Finding
@@ -22,8 +23,10 @@ from rarebird.learners.base import warn_of_column_vector
 from rarebird.learners.foreign import is_ours
 from rarebird.metrics.decision import rarest_class
 from rarebird.rare.crossfit import Splits
+from rarebird.rare.thinning import LARGE_TABLE
 
 MIN_CLASS_ROWS = 2
+_DIGESTED_ROWS = 4096
 _COLUMN_READERS = (
     ColumnTransformer,
     FunctionTransformer,
@@ -69,13 +72,23 @@ class CleanTable(NamedTuple):
 
     def digest(self) -> int:
         """A checksum of the encoded rows, to tell later whether a table is this one."""
-        return zlib.crc32(self.data.X.data)
+        checksum = 0
+        for rows in row_blocks(len(self.data), _DIGESTED_ROWS):
+            checksum = zlib.crc32(self.data.X[rows].astype(np.float64, copy=False).data, checksum)
+        return checksum
 
 
 def clean_table(
-    X: TableLike, y: ColumnLike, sample_weight: ColumnLike = None, keep_columns: Any = ()
+    X: TableLike,
+    y: ColumnLike,
+    sample_weight: ColumnLike = None,
+    keep_columns: Any = (),
+    compact: bool = False,
 ) -> CleanTable:
-    """Screen the columns, and set aside the rows that have no label or no weight."""
+    """Screen the columns, and set aside the rows that have no label or no weight.
+
+    With `compact`, a large table of float32 stays so, since a float64 copy would triple its memory.
+    """
     frame = as_frame(X)
     check_not_empty(frame)
     check_length("y", label_array(y), frame.n_rows)
@@ -98,7 +111,10 @@ def clean_table(
     usable = frame._replace(n_rows=len(rows), column=usable_column, numbers=None)
     keep = [keep_columns] if isinstance(keep_columns, str) else keep_columns
     schema, objections = screen(frame if whole else usable, codes, keep)
-    matrix = schema.encode(frame) if whole else schema.encode(frame).take(rows, axis=0)
+    single = frame.numbers is not None and frame.numbers.dtype == np.float32
+    dtype = np.float32 if compact and single and len(rows) >= LARGE_TABLE else np.float64
+    matrix = schema.encode(frame, dtype=dtype)
+    matrix = matrix if whole else matrix.take(rows, axis=0)
     weights = weights[rows] / weights[rows].mean()
     data = TrainingData(
         matrix, codes, weights, schema.n_values, len(classes), len(classes), classes=classes

@@ -1,71 +1,22 @@
 """The forms in which members see a table."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from rarebird._types import Floats, Ints
+from rarebird._types import Floats
 from rarebird.data.training import TrainingData
 from rarebird.learners.dense import fit_dense_encoding
 from rarebird.scoring.dense import DenseEncoding
-from rarebird.scoring.features import LevelNumbers, Projection, SmoothSteps
+from rarebird.scoring.features import Projection, SmoothSteps
 from rarebird.scoring.scorer import Scorer
 
 Steps: TypeAlias = tuple[Scorer, ...]
 
-# Past this, a category's order says little and each of its levels has few rows.
-MANY_LEVELS = 32
-_RATE_PRIOR_ROWS = 20
 _SAMPLE_CELLS = 1_000_000
 _MAX_AXES = 64
-
-
-def uses_labels(data: TrainingData) -> bool:
-    """Tell whether `add_level_numbers` reads labels, so that each fold needs its own."""
-    return bool((data.n_values > MANY_LEVELS).any())
-
-
-def add_level_numbers(data: TrainingData, rng: np.random.Generator) -> tuple[Steps, TrainingData]:
-    """Add a number for each category: its level's position or, with many levels, its class rates.
-
-    Returns the step for new rows, and `data` widened. Its own rows get rates from other folds,
-    since a rate that counted the row's own label would be trusted far too much.
-    """
-    features, tables, columns = [], [], []
-    for feature in np.flatnonzero(data.n_values > 2):
-        n_levels = data.n_values[feature]
-        codes = np.nan_to_num(data.X[:, feature], nan=n_levels).astype(np.int64)
-        if n_levels <= MANY_LEVELS:
-            table = np.append(np.arange(n_levels), (n_levels - 1) / 2)[:, None]
-            values = table[codes]
-        else:
-            table = _class_rates(codes, n_levels, data, np.arange(len(data)))
-            values = np.tile(table[-1], (len(data), 1))
-            for train, test in data.folds(5, rng):
-                values[test] = _class_rates(codes, n_levels, data, train)[codes[test]]
-        features += [feature] * table.shape[1]
-        tables += list(table.T)
-        columns.append(values)
-    if not features:
-        return (), data
-    starts = np.cumsum([0, *map(len, tables)], dtype=np.int64)
-    step = LevelNumbers(np.array(features, dtype=np.int64), starts, np.concatenate(tables))
-    n_values = np.append(data.n_values, np.zeros(len(features), dtype=np.int32))
-    return (step,), replace(data, X=np.hstack([data.X, *columns]), n_values=n_values)
-
-
-def _class_rates(codes: Ints, n_levels: int, data: TrainingData, rows: Ints) -> Floats:
-    """Return (levels + 1, classes - 1) log ratios of each level's class rate to the table's."""
-    cells = codes[rows] * data.n_classes + data.y[rows]
-    counts = np.bincount(cells, data.weights[rows], (n_levels + 1) * data.n_classes)
-    counts = counts.reshape(n_levels + 1, data.n_classes)
-    shares = (counts.sum(axis=0) + 0.5) / (counts.sum() + 1)
-    rates = (counts + _RATE_PRIOR_ROWS * shares) / (counts.sum(axis=1)[:, None] + _RATE_PRIOR_ROWS)
-    rates[-1] = shares  # A blank has a marker of its own, and an unseen level is average.
-    return np.asarray(np.log(rates / shares)[:, 1:])
 
 
 class Views:

@@ -32,6 +32,7 @@ from rarebird.scoring.geometric import ClassDensities, KernelMachine
 from rarebird.scoring.links import Logit, Softmax
 from rarebird.scoring.network import Networks
 from rarebird.scoring.predictor import Predictor
+from rarebird.scoring.recheck import Recheck
 from rarebird.scoring.scorer import (
     Average,
     Chain,
@@ -67,6 +68,7 @@ PARTS: dict[str, Any] = {
     "networks": Networks,
     "projection": Projection,
     "rare_wins_ties": RareWinsTies,
+    "recheck": Recheck,
     "smooth_steps": SmoothSteps,
     "softmax": Softmax,
 }
