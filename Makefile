@@ -23,5 +23,5 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q torch==2.13.0
-	$(BIN)/pip install -q -e ".[dev,papers,longtail]"
+	$(BIN)/pip install -q -e ".[dev,dask,papers,longtail]"
 	touch $@ .venv/.installed

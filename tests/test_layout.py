@@ -9,7 +9,7 @@ import rarebird
 
 ROOT = Path(rarebird.__file__).parent
 ROWS = [
-    ["cli"], ["jobs"], ["report"], ["papers"], ["evaluation"], ["rare"],
+    ["cli"], ["jobs"], ["report"], ["papers", "distributed"], ["evaluation"], ["rare"],
     ["baselines", "longtail"], ["methods"], ["learners"], ["scoring"], ["data", "metrics"],
 ]  # fmt: skip
 HEIGHT = {folder: -index for index, row in enumerate(ROWS) for folder in row}
@@ -44,3 +44,8 @@ def test_scoring_needs_no_training_library(folder):
 @pytest.mark.parametrize("folder", [folder for folder in HEIGHT if folder != "longtail"])
 def test_only_longtail_imports_pytorch(folder):
     assert not {name.split(".")[0] for name in imports_of(folder)} & {"torch", "timm"}
+
+
+@pytest.mark.parametrize("folder", [folder for folder in HEIGHT if folder != "distributed"])
+def test_only_distributed_imports_dask(folder):
+    assert not {name.split(".")[0] for name in imports_of(folder)} & {"dask", "distributed"}

@@ -1,0 +1,25 @@
+"""Training and scoring on Dask, for a table that fits on no one machine."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if not all(map(find_spec, ("dask", "distributed"))):
+    raise ImportError("A cluster needs Dask. In rarebird's folder, run: pip install '.[dask]'")
+
+if TYPE_CHECKING:
+    from rarebird.distributed.cluster import connect as connect
+    from rarebird.distributed.cluster import spread as spread
+    from rarebird.distributed.scoring import predict as predict
+    from rarebird.distributed.training import fit as fit
+
+# Names load on first use, so that a worker that only samples or scores never loads scikit-learn.
+_HOMES = {"connect": "cluster", "fit": "training", "predict": "scoring", "spread": "cluster"}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
