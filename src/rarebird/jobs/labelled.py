@@ -74,7 +74,11 @@ class LabelledFile:
 
 def read_labelled(path: PathLike, roles: Roles, options: FileOptions) -> LabelledFile:
     """Read a file to learn from. Ignored columns are never typed, so they cannot be refused."""
-    sheet = open_sheet(path, options)
+    return split_labelled(open_sheet(path, options), roles)
+
+
+def choose_columns(sheet: Sheet, roles: Roles) -> tuple[Roles, list[str]]:
+    """Return the roles under the sheet's own names, and the columns that are left as features."""
     roles = _resolve(sheet, roles)
     target = str(roles.target)
     aside = {target, roles.group, roles.time, roles.weight, *roles.ignore}
@@ -87,6 +91,13 @@ def read_labelled(path: PathLike, roles: Roles, options: FileOptions) -> Labelle
             f"No column is left to learn {target!r} from. If the file has more columns than were "
             "found, set --delimiter."
         )
+    return roles, names
+
+
+def split_labelled(sheet: Sheet, roles: Roles) -> LabelledFile:
+    """Type a sheet's features, its target and its side columns."""
+    roles, names = choose_columns(sheet, roles)
+    target = str(roles.target)
     labels = read_target(sheet, Column(target, "unused"))
     if labels.has_nulls() and labels.drop_nulls().n_unique() == 1:
         raise ValueError(
