@@ -109,12 +109,8 @@ class EEKFClassifier(EasyEnsembleClassifier):
 
 def _isolated(data: TrainingData, rows: Ints, k: int) -> Mask:
     """Tell which of `rows` have no row of their own class among their k nearest others."""
-    hvdm = HVDM.fit(data, fill_blanks=True)
-    nearest = hvdm.index(data.X).nearest(k + 1, hvdm.embed(data.X[rows])).indices
-    is_other = nearest != rows[:, None]
-    # Earlier duplicates can crowd a row out of its own list, which is then one too long.
-    is_other[is_other.all(axis=1), -1] = False
-    return np.asarray(~(is_other & (data.y[nearest] == data.y[rows, None])).any(axis=1))
+    nearest = HVDM.fit(data, fill_blanks=True).index(data.X).nearest_others(k, rows).indices
+    return np.asarray((data.y[nearest] != data.y[rows, None]).all(axis=1))
 
 
 class BalanceCascadeClassifier(EasyEnsembleClassifier):

@@ -40,7 +40,8 @@ def minority_profile(X: TableLike, y: ColumnLike) -> MinorityProfile:
     matrix, codes = schema.encode(frame)[order], codes[order]
     data = TrainingData(matrix, codes, weights, schema.n_values, len(classes), n_declared)
     is_rare = codes == rarest_class(data.class_counts)
-    neighbors = HVDM.fit(data, fill_blanks=True).index(matrix).nearest(_N_NEIGHBORS).indices
-    n_rare = is_rare[neighbors[is_rare]].sum(axis=1)
+    index = HVDM.fit(data, fill_blanks=True).index(matrix)
+    neighbors = index.nearest_others(_N_NEIGHBORS, np.flatnonzero(is_rare)).indices
+    n_rare = is_rare[neighbors].sum(axis=1)
     shares = (np.bincount(n_rare, minlength=_N_NEIGHBORS + 1) / len(n_rare)).tolist()
     return MinorityProfile(sum(shares[4:]), sum(shares[2:4]), shares[1], shares[0])

@@ -122,7 +122,9 @@ class Analysis:
 class Neighborhoods:
     """One neighbour search for each class, which then serves every K up to the given ones."""
 
-    def __init__(self, data: TrainingData, max_k_majority: int, max_k_minority: int) -> None:
+    def __init__(
+        self, data: TrainingData, max_k_majority: int, max_k_minority: int, exact: bool = False
+    ) -> None:
         self._n_rows = len(data)
         rows = np.flatnonzero(data.weights > 0)
         data = data if len(rows) == len(data) else data.take(rows)
@@ -132,7 +134,8 @@ class Neighborhoods:
 
         def search(label: int, max_k: int) -> _ClassSearch:
             members = np.flatnonzero(data.y == label)
-            return _ClassSearch(rows[members], embedded.take(members, axis=0), hvdm.metric, max_k)
+            points = embedded.take(members, axis=0)
+            return _ClassSearch(rows[members], points, hvdm.metric, max_k, exact)
 
         self._minority = search(minority, max_k_minority)
         others = [label for label in np.flatnonzero(sizes).tolist() if label != minority]
@@ -146,20 +149,23 @@ class Neighborhoods:
         return Analysis(self._n_rows, self._minority.analyse(k_minority), majorities)
 
 
-def analyse(data: TrainingData, k_majority: int, k_minority: int) -> Analysis:
+def analyse(data: TrainingData, k_majority: int, k_minority: int, exact: bool = False) -> Analysis:
     """Run DBU at one pair of K. Each is capped at its class's distinct points minus one."""
-    return Neighborhoods(data, k_majority, k_minority).analyse(k_majority, k_minority)
+    return Neighborhoods(data, k_majority, k_minority, exact).analyse(k_majority, k_minority)
 
 
 class _ClassSearch:
     """The distinct points of one class, and their neighbours."""
 
-    def __init__(self, rows: Ints, embedded: Floats, metric: Metric, max_k: int) -> None:
+    def __init__(
+        self, rows: Ints, embedded: Floats, metric: Metric, max_k: int, exact: bool
+    ) -> None:
         first_rows, self.points, self.copies = find_duplicates(embedded)
         self.rows, self.max_k, self.sizes = rows, max_k, np.bincount(self.points)
         self.done: dict[int, ClassAnalysis] = {}
         if len(first_rows) > 1:
-            self.index = NeighborIndex(embedded.take(first_rows, axis=0), metric, distinct=True)
+            points = embedded.take(first_rows, axis=0)
+            self.index = NeighborIndex(points, metric, distinct=True, exact=exact)
             self.neighbors = self.index.nearest(min(int(max_k), len(first_rows) - 1))
 
     def analyse(self, k: int) -> ClassAnalysis:

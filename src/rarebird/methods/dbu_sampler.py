@@ -27,6 +27,9 @@ class DBUSampler(DBUMixin, TableSampler):
         cross-validated balanced accuracy.
     random_state : int, generator or None, default=None
         Seeds the folds of "auto".
+    exact : bool, default=False
+        Always find the exact neighbours. Otherwise a class of more than 50,000 distinct rows is
+        searched approximately where that is quicker, finding at least 95% of them.
 
     Attributes
     ----------
@@ -47,10 +50,12 @@ class DBUSampler(DBUMixin, TableSampler):
         k_minority: NeighborCount = 20,
         *,
         random_state: Seed = None,
+        exact: bool = False,
     ) -> None:
         self.k_majority = k_majority
         self.k_minority = k_minority
         self.random_state = random_state
+        self.exact = exact
 
     def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
         return Resampling(self._analyse(data, _grow_tree, make_rng(self.random_state)).top_rows())

@@ -10,7 +10,7 @@ from rarebird._fits import map_fits
 from rarebird._types import Floats
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
-from rarebird.learners.base import check_number
+from rarebird.learners.base import check_choice, check_number
 from rarebird.methods.dbu import Analysis, Neighborhoods, analyse
 from rarebird.scoring.scorer import Scorer
 
@@ -29,6 +29,7 @@ def score_pairs(
     train: Train,
     rng: np.random.Generator,
     threads: bool,
+    exact: bool,
 ) -> dict[tuple[int, int], float]:
     """Return the cross-validated balanced accuracy of each (majority K, minority K).
 
@@ -40,10 +41,11 @@ def score_pairs(
     folds = data.folds(N_FOLDS, rng) if len(counts) > 1 and counts.min() > 1 else []
     if not folds:
         return {}
+    max_k_majority, max_k_minority = np.max(pairs, axis=0)
 
     def weigh_hits(fold: Fold, rng: np.random.Generator) -> Floats:
         known, held = data.take(fold.train), data.take(fold.test)
-        neighborhoods = Neighborhoods(known, *np.max(pairs, axis=0))
+        neighborhoods = Neighborhoods(known, max_k_majority, max_k_minority, exact)
         # Every pair shares its random numbers, so that pairs differ only in themselves.
         seed = rng.integers(2**31)
         outcomes: dict[tuple[int, bytes], Floats] = {}
@@ -71,21 +73,23 @@ class DBUMixin:
 
     k_majority: NeighborCount
     k_minority: NeighborCount
+    exact: bool
 
     def _analyse(
         self, data: TrainingData, train: Train, rng: np.random.Generator, threads: bool = True
     ) -> Analysis:
         """Run DBU. `train` makes the model by which "auto" judges a pair of K."""
+        check_choice("exact", self.exact, [True, False])
         pairs = list(
             product(
                 _candidates("k_majority", self.k_majority, MAJORITY_GRID),
                 _candidates("k_minority", self.k_minority, MINORITY_GRID),
             )
         )
-        scores = score_pairs(data, pairs, train, rng, threads) if len(pairs) > 1 else {}
+        scores = score_pairs(data, pairs, train, rng, threads, self.exact) if len(pairs) > 1 else {}
         # Among equals take the larger K, which calls fewer rows noise.
         best = max(pairs, key=lambda pair: (scores.get(pair, 0.0), pair))
-        analysis = analyse(data, *best)
+        analysis = analyse(data, *best, self.exact)
         self.k_majority_, self.k_minority_ = best
         self.cv_scores_ = scores
         self.density_, self.similarity_ = analysis.density, analysis.similarity

@@ -32,6 +32,8 @@ class DBUBoostClassifier(DBUMixin, BoostedClassifier):
         The weak learner, which must take `sample_weight`. None is C4.5 with J48's defaults.
     random_state : int, generator or None, default=None
         Seeds the draws, the folds of "auto", and a weak learner that has no seed of its own.
+    exact : bool, default=False
+        Always find the exact neighbours, as in `DBUSampler`.
 
     Attributes
     ----------
@@ -48,12 +50,15 @@ class DBUBoostClassifier(DBUMixin, BoostedClassifier):
         n_estimators: int = 10,
         estimator: Any = None,
         random_state: Seed = None,
+        *,
+        exact: bool = False,
     ) -> None:
         self.k_majority = k_majority
         self.k_minority = k_minority
         self.n_estimators = n_estimators
         self.estimator = estimator
         self.random_state = random_state
+        self.exact = exact
 
     def fit_scorer(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
         check_number("n_estimators", self.n_estimators, 1, whole=True)

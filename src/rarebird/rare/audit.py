@@ -79,14 +79,11 @@ class Audit:
 
     def neighbors_of(self, rows: Ints | None) -> Ints:
         """`neighbors` for these labelled rows alone, which is far quicker on a large table."""
-        hvdm, X = HVDM.fit(self._data, fill_blanks=True), self._data.X
-        k = min(N_NEIGHBORS, len(X) - 1)
+        index = HVDM.fit(self._data, fill_blanks=True).index(self._data.X)
+        k = min(N_NEIGHBORS, len(self._data) - 1)
         if rows is None:
-            return self._rows[hvdm.index(X).nearest(k).indices]
-        found = self._rows[
-            hvdm.index(X).nearest(k + 1, hvdm.embed(X[self._rows.searchsorted(rows)])).indices
-        ]
-        return np.array([near[near != row][:k] for row, near in zip(rows, found, strict=True)])
+            return self._rows[index.nearest(k).indices]
+        return self._rows[index.nearest_others(k, self._rows.searchsorted(rows)).indices]
 
     def to_frame(self, row_numbers: Sequence[int] | Array | None = None) -> pl.DataFrame:
         """Return the verdict and evidence for each row. Rows are named by position by default."""

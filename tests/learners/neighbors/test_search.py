@@ -90,6 +90,15 @@ def test_blanks_in_the_queries_only():
     assert_brute_force(nearest_neighbors(points, 6, queries), distance_matrix(queries, points))
 
 
+@pytest.mark.parametrize("shape", ["ties", "duplicates", "wide blanks"])
+def test_some_rows_alone_get_the_same_neighbours(shape):
+    rng = np.random.default_rng(0)
+    index = NeighborIndex(SHAPES[shape](rng.normal(size=(400, 3)), rng))
+    rows = rng.permutation(400)[:150]
+    for some, every in zip(index.nearest_others(4, rows), index.nearest(4), strict=True):
+        assert_array_equal(some, every[rows])
+
+
 def test_nearest_below_a_rank():
     rng = np.random.default_rng(0)
     points, ranks = np.round(rng.normal(size=(700, 3)) * 2), rng.permutation(700)

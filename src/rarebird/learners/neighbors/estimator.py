@@ -7,21 +7,24 @@ import numpy as np
 from rarebird._types import ColumnLike, Floats, Ints, TableLike
 from rarebird.data.frames import as_frame
 from rarebird.data.schema import as_category
-from rarebird.learners.base import TableEstimator, check_number
+from rarebird.learners.base import TableEstimator, check_choice, check_number
 from rarebird.learners.neighbors.hvdm import HVDM
 
 
 class HVDMNeighbors(TableEstimator):
-    """Exact nearest neighbours under the heterogeneous value difference metric.
+    """Nearest neighbours under the heterogeneous value difference metric.
 
     Numbers differ by their gap over four standard deviations, and categories by how differently
-    they are spread over the classes. A blank on either side counts as 1. Equal distances are
-    ranked by row position.
+    they are spread over the classes. A blank on either side counts as 1. An exact search ranks
+    equal distances by row position.
 
     Parameters
     ----------
     n_neighbors : int, default=15
         How many neighbours `kneighbors` finds, unless it is told otherwise.
+    exact : bool, default=False
+        Always search exactly. Otherwise more than 20,000 queries among more than 50,000 rows are
+        searched approximately where that is quicker, finding at least 95% of the neighbours.
 
     Attributes
     ----------
@@ -37,15 +40,17 @@ class HVDMNeighbors(TableEstimator):
     [1, 0, 1]
     """
 
-    def __init__(self, n_neighbors: int = 15) -> None:
+    def __init__(self, n_neighbors: int = 15, *, exact: bool = False) -> None:
         self.n_neighbors = n_neighbors
+        self.exact = exact
 
     def fit(self, X: TableLike, y: ColumnLike) -> Self:
         """Fit the metric, which needs the labels for its categories, and store the rows."""
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_choice("exact", self.exact, [True, False])
         data = self._read_training(X, y)
         self.hvdm_ = HVDM.fit(data)
-        self._index = self.hvdm_.index(data.X)
+        self._index = self.hvdm_.index(data.X, self.exact)
         self.n_samples_fit_ = len(data)
         return self
 

@@ -67,9 +67,9 @@ class HVDM:
             points[:, columns] = table.take(_codes(X[:, feature], len(table) - 1), axis=0)
         return points
 
-    def index(self, X: Floats) -> NeighborIndex:
+    def index(self, X: Floats, exact: bool = False) -> NeighborIndex:
         """Arrange encoded rows for searching. Queries to it go through `embed` first."""
-        return NeighborIndex(self.embed(X), self.metric)
+        return NeighborIndex(self.embed(X), self.metric, exact=exact)
 
 
 def _medians_and_scales(columns: Floats) -> tuple[Floats, Floats]:

@@ -31,6 +31,10 @@ class Leaves(NamedTuple):
     lows: Floats32
     highs: Floats32
 
+    def coordinates(self, slots: Ints) -> Floats32:
+        """Return the (slots, columns) contents of some slots."""
+        return np.ascontiguousarray(self.tiles[slots // WIDTH, :, slots % WIDTH])
+
 
 def aligned_floats(size: int) -> Floats32:
     """Allocate from the start of a cache line: a vector that straddles two costs two loads."""

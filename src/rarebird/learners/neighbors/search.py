@@ -1,7 +1,8 @@
-"""Exact k nearest neighbours, on arrays.
+"""The k nearest neighbours, on arrays: exactly or, for a large search, approximately.
 
-Results equal a float64 brute force that sums columns in order. Equal distances are ranked by row
-number. Memory grows with rows times (columns + k), never with the square of the rows.
+Exact results equal a float64 brute force that sums columns in order, with equal distances ranked by
+row number. Approximate results have true distances too, but may miss a few rows.
+Memory grows with rows times (columns + k), never with the square of the rows.
 """
 
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 
 from rarebird._compiled import parallel_map, row_blocks, thread_count
 from rarebird._types import Array, Floats, Ints, Mask
+from rarebird.learners.neighbors.approximate import search_approximately
 from rarebird.learners.neighbors.lanes import WIDTH
 from rarebird.learners.neighbors.leaves import Leaves, aligned_floats, pack_leaves
 from rarebird.learners.neighbors.scan import GROUP, Search, Workspace, scan_outwards, scan_pairs
@@ -77,11 +79,18 @@ class NeighborIndex:
     """Points arranged for searching. NaN is a blank; infinities are not allowed.
 
     Without a `metric`, every scale and blank gap is 1. `distinct=True` skips the look for
-    duplicates, which only serves speed.
+    duplicates, which only serves speed. `exact=True` rules out the approximate search.
     """
 
-    def __init__(self, points: Floats, metric: Metric | None = None, *, distinct: bool = False):
-        self.points = _as_matrix(points)
+    def __init__(
+        self,
+        points: Floats,
+        metric: Metric | None = None,
+        *,
+        distinct: bool = False,
+        exact: bool = False,
+    ) -> None:
+        self.points, self.exact = _as_matrix(points), exact
         n_rows, n_columns = self.points.shape
         metric = metric or Metric(np.ones(n_columns), np.ones(n_columns))
         self.metric = Metric(*(np.full(n_columns, part, np.float64) for part in metric))
@@ -100,29 +109,39 @@ class NeighborIndex:
 
     def nearest(self, k: int, queries: Floats | None = None) -> Neighbors:
         """Find each query's k nearest points; without queries, each point's k nearest others."""
-        available = len(self.points) - (queries is None)
+        self._check_count(k, len(self.points) - (queries is None))
+        # No query can need more than k + 1 copies of a point, however many there are.
+        ceilings = np.full(len(self.points if queries is None else queries), k + 1, np.int64)
+        return self._search(k, queries, self._copies, ceilings, self.exact)
+
+    def nearest_others(self, k: int, rows: Ints) -> Neighbors:
+        """Return the given rows of `nearest(k)`, without searching for the rest."""
+        self._check_count(k, len(self.points) - 1)
+        return _without_selves(self.nearest(k + 1, self.points[rows]), rows)
+
+    def nearest_below(self, queries: Floats, ranks: Ints, ceilings: Ints) -> Neighbors:
+        """Find each query's one nearest point among those whose rank is below its ceiling.
+
+        Where there is none, the distance is infinite and the index is -1. This is always exact.
+        """
+        return self._search(1, queries, ranks, ceilings, exact=True)
+
+    @staticmethod
+    def _check_count(k: int, available: int) -> None:
         if not 1 <= k <= available:
             raise ValueError(
                 f"Cannot find {k} neighbours among {available} candidate row(s). Ask for at "
                 "least one, and no more than there are."
             )
-        # No query can need more than k + 1 copies of a point, however many there are.
-        ceilings = np.full(len(self.points if queries is None else queries), k + 1, np.int64)
-        return self._search(k, queries, self._copies, ceilings)
-
-    def nearest_below(self, queries: Floats, ranks: Ints, ceilings: Ints) -> Neighbors:
-        """Find each query's one nearest point among those whose rank is below its ceiling.
-
-        Where there is none, the distance is infinite and the index is -1.
-        """
-        return self._search(1, queries, ranks, ceilings)
 
     def _pack(self, rows: Floats) -> Leaves:
         with np.errstate(over="ignore"):
             centred = (rows - self._centre) * self.metric.scales
         return pack_leaves(centred.take(self._columns, axis=1), self._tile_gaps)
 
-    def _search(self, k: int, queries: Floats | None, ranks: Ints, ceilings: Ints) -> Neighbors:
+    def _search(
+        self, k: int, queries: Floats | None, ranks: Ints, ceilings: Ints, exact: bool
+    ) -> Neighbors:
         # Unpickled arrays may be read-only, for which numba would compile everything again.
         points, scales = _writable(self.points), _writable(self.metric.scales)
         stored = Leaves(*(_writable(np.asarray(part)) for part in self._leaves))
@@ -150,7 +169,17 @@ class NeighborIndex:
             distances=np.empty((len(rows), k)),
             indices=np.empty((len(rows), k), np.int64),
         )
-        _run(search, asked, stored)
+
+        def answer_exactly(some: Ints) -> Neighbors:
+            found = self._search(k + (queries is None), rows[some], ranks, ceilings[some], True)
+            return found if queries is not None else _without_selves(found, some)
+
+        if exact or not search_approximately(
+            search, asked, stored, lambda some: answer_exactly(some).distances[:, -1]
+        ):
+            _run(search, asked, stored)
+        elif len(left_over := np.flatnonzero(search.indices[:, -1] < 0)):
+            search.distances[left_over], search.indices[left_over] = answer_exactly(left_over)
         return Neighbors(search.distances, search.indices)
 
 
@@ -183,6 +212,13 @@ def nearest_neighbors(
 ) -> Neighbors:
     """Find each query's k nearest points; without queries, each point's k nearest others."""
     return NeighborIndex(points, metric).nearest(k, queries)
+
+
+def _without_selves(found: Neighbors, rows: Ints) -> Neighbors:
+    """Drop each row from its own list or, where equally near rows crowded it out, the last."""
+    is_other = found.indices != rows[:, None]
+    is_other[is_other.all(axis=1), -1] = False
+    return Neighbors(*(part[is_other].reshape(len(rows), -1) for part in found))
 
 
 def _as_matrix(rows: Floats) -> Floats:
