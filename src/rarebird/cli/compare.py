@@ -31,9 +31,7 @@ def compare(
     method: Annotated[
         list[str] | None, _several("NAME", "One of `rarebird methods`.", "--method", "--methods")
     ] = None,
-    goal: Annotated[
-        str, Option("--goal", metavar="GOAL", help="What the cuts serve. See fit --help.")
-    ] = "f1",
+    goal: shared.Goal = "f1",
     metric: Annotated[
         str | None, Option(metavar="NAME", help="Rank by this, such as roc_auc, not the goal's.")
     ] = None,
@@ -51,16 +49,13 @@ def compare(
     noisy_test: Annotated[
         bool, Option("--noisy-test", help="Corrupt the held-out rows too.")
     ] = False,
-    rare_class: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to find; by default the smallest.")
-    ] = None,
+    rare_class: shared.RareClass = None,
     group: shared.Group = None,
     time: shared.Time = None,
     ignore: shared.Ignore = None,
     keep: shared.Keep = None,
-    jobs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Fits at once; by default one for each core.")
-    ] = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     checkpoint: Annotated[
         str | None, Option(metavar="FILE", help="Store results here, so that a run can resume.")
     ] = None,
@@ -106,7 +101,8 @@ def compare(
             class_noise=class_levels,
             attribute_noise=attribute_levels,
             noisy_test=noisy_test,
-            n_jobs=jobs or -1,
+            n_jobs=jobs,
+            scheduler=scheduler,
         )
 
     run(job, _describe, as_json, "-" if "-" in outputs else None)

@@ -22,19 +22,20 @@ def fit(
     report: Annotated[
         str | None, Option(metavar="FILE.html", help="Write a page to show a colleague.")
     ] = None,
-    goal: Annotated[
-        str, Option("--goal", metavar="GOAL", help="What the cut should achieve.")
-    ] = "f1",
+    goal: shared.Goal = "f1",
     method: Annotated[str, Option(metavar="NAME", help="One of `rarebird methods`.")] = "rare",
-    rare_class: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to find; by default the smallest.")
-    ] = None,
+    rare_class: shared.RareClass = None,
     group: shared.Group = None,
     time: shared.Time = None,
     weight: shared.Weight = None,
     ignore: shared.Ignore = None,
     keep: shared.Keep = None,
     seed: shared.Seed = DEFAULT_SEED,
+    scheduler: shared.Scheduler = None,
+    sample_rows: Annotated[
+        int | None,
+        Option(metavar="N", min=1000, help="With --scheduler, about how many rows to train on."),
+    ] = None,
     as_json: shared.Json = False,
     options: FileOptions = NO_OPTIONS,
 ) -> None:
@@ -54,6 +55,7 @@ def fit(
       rarebird fit claims.csv --target fraud --model fraud.rarebird --report fraud.html
       rarebird fit visits.xlsx --target relapse --group patient --goal 'recall>=0.9'
       rarebird fit yeast4.dat --method dbuboost
+      rarebird fit payments/ --target fraud --model fraud.rarebird --scheduler tcp://head:8786
     """
     roles = Roles(shared.one_target(target), group, time, weight, ignore or (), keep or ())
 
@@ -70,6 +72,8 @@ def fit(
             seed=seed,
             model=model,
             report=report,
+            scheduler=scheduler,
+            sample_rows=sample_rows,
         )
 
     run(job, _describe, as_json)

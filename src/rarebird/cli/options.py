@@ -24,7 +24,10 @@ _FORMATS = "Its name chooses the format: .csv, .tsv, .xlsx, .parquet, .arff or .
 # Paths are strings, since Path would turn "./-" into "-" and drop the slash of "folder/".
 Data = Annotated[
     str,
-    Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, ARFF or KEEL; - for standard input."),
+    Argument(
+        metavar="DATA",
+        help="CSV, TSV, xlsx, ARFF, KEEL, Parquet or a folder of it; - for standard input.",
+    ),
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="A file saved by fit --model.")]
 Output = Annotated[str, _file(f"The file to write, or - for standard output. {_FORMATS}")]
@@ -44,6 +47,22 @@ Keep = Annotated[
 ]
 Seed = Annotated[
     int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")
+]
+Goal = Annotated[
+    str,
+    Option(
+        "--goal", metavar="GOAL", help="What the cut should achieve. fit --help lists the goals."
+    ),
+]
+RareClass = Annotated[
+    str | None, Option(metavar="LABEL", help="The class to find; by default the smallest.")
+]
+Jobs = Annotated[
+    int | None, Option(metavar="N", min=1, help="Fits at once; by default one for each core.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster; local starts one on this machine."),
 ]
 NewGoal = Annotated[
     str | None,

@@ -39,10 +39,8 @@ def reproduce(
     every_table: Annotated[
         bool, Option("--all", help="Print every table, not only the main ones.")
     ] = False,
-    jobs: Annotated[
-        int | None,
-        Option(metavar="N", min=1, help="Processes to run. By default, one for each core."),
-    ] = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
 ) -> None:
     """Rerun a paper's experiment, and print our figures beside its own.
@@ -64,7 +62,8 @@ def reproduce(
             output,
             n_rounds=repeats,
             quick=quick,
-            n_jobs=jobs or -1,
+            n_jobs=jobs,
+            scheduler=scheduler,
             finished_only=finished,
             noisy_tests=noisy_tests,
         )

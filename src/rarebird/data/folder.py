@@ -82,6 +82,14 @@ class Folder(NamedTuple):
         return stack([piece.read(self.columns) for piece in self.pieces])
 
 
+def check_outside(data: PathLike, outputs: Sequence[PathLike | None]) -> None:
+    """Refuse an output inside a folder of data, where it could replace a file or be read as one."""
+    root = Path(data).expanduser().resolve()
+    for output in outputs:
+        if output not in (None, "-") and root.is_dir() and root in Path(output).resolve().parents:
+            raise ValueError(f"{output} is inside the input folder. Choose a place outside it.")
+
+
 def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Join tables end to end. A column that they type differently gets a type that holds both."""
     columns = []

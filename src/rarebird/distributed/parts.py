@@ -40,9 +40,11 @@ class Parts(NamedTuple):
 
     def map(self, function: Callable[..., Any], columns: list[Any], plan: Any) -> list[Any]:
         """Return `function(part, its position, plan)` for each part, in order."""
-        shared = share(plan)
+        shared, step = share(plan), f"{function.__name__.strip('_')}-{uuid4().hex}"
         calls = [
-            delayed(_on_part, pure=False)(function, part, position, shared, name)
+            delayed(_on_part)(
+                function, part, position, shared, name, dask_key_name=(step, position)
+            )
             for position, (part, name) in enumerate(self.select(columns))
         ]
         return list(compute(*calls))

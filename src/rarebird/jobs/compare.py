@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
+from rarebird.data.folder import check_outside
 from rarebird.evaluation.comparison import DEFAULT_METHODS, TableError, compare
 from rarebird.evaluation.entrants import read_methods
 from rarebird.evaluation.ranking import check_metric, rank_each_setting
 from rarebird.evaluation.splits import Table
 from rarebird.evaluation.trial import TIMES, metric_names
+from rarebird.jobs.cluster import fits_on
 from rarebird.jobs.files import check_outputs
+from rarebird.jobs.fit import table_label
 from rarebird.jobs.labelled import LabelledFile, read_labelled
 from rarebird.jobs.request import DEFAULT_SEED, NO_OPTIONS, FileOptions, Roles, Summary
 from rarebird.report.comparison import is_document, save_comparison
@@ -30,6 +33,8 @@ def compare_files(
     seed: int = DEFAULT_SEED,
     checkpoint: PathLike | None = None,
     outputs: Sequence[PathLike] = (),
+    scheduler: str | None = None,
+    n_jobs: int | None = None,
     **settings: Any,
 ) -> Summary:
     """Compare, and write all of the `outputs` or none. `settings` are further ones of `compare`."""
@@ -38,19 +43,23 @@ def compare_files(
         check_metric(metric, [*metric_names(goal), *TIMES])
     documents = [path for path in outputs if is_document(path)]
     check_outputs(data, [p for p in outputs if p not in documents], [*documents, checkpoint])
+    for path in data:
+        check_outside(path, [*outputs, checkpoint])
     files = {
         name: _read(path, roles, options, len(data) > 1) for name, path in _names(data).items()
     }
     try:
-        results = compare(
-            {name: _as_table(file, rare_class) for name, file in files.items()},
-            methods=methods,
-            goal=goal,
-            own_cut=own_cut,
-            checkpoint=checkpoint,
-            random_state=seed,
-            **settings,
-        )
+        with fits_on(scheduler, n_jobs) as n_at_once:
+            results = compare(
+                {name: _as_table(file, rare_class) for name, file in files.items()},
+                methods=methods,
+                goal=goal,
+                own_cut=own_cut,
+                checkpoint=checkpoint,
+                random_state=seed,
+                n_jobs=n_at_once,
+                **settings,
+            )
     except TableError as error:
         with files[error.table].naming_lines():
             raise
@@ -91,7 +100,5 @@ def _read(path: PathLike, roles: Roles, options: FileOptions, among_others: bool
 
 
 def _as_table(file: LabelledFile, rare_class: str | None) -> Table:
-    label = next(
-        (label for label, text in file.spellings.items() if text == rare_class), rare_class
-    )
+    label = table_label(file, rare_class)
     return Table(file.X, file.y, file.groups, file.time, file.roles.keep, label)

@@ -3,12 +3,14 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
+from rarebird.data.folder import check_outside
 from rarebird.data.notation import Notation
 from rarebird.data.schema import Column
 from rarebird.evaluation.methods import find_method, make_model
+from rarebird.jobs.cluster import sample_folder
 from rarebird.jobs.files import check_outputs
 from rarebird.jobs.labelled import LabelledFile, count_classes, read_labelled
 from rarebird.jobs.request import DEFAULT_SEED, NO_OPTIONS, FileOptions, Roles, Summary
@@ -28,20 +30,26 @@ def fit_file(
     seed: int = DEFAULT_SEED,
     model: PathLike | None = None,
     report: PathLike | None = None,
+    scheduler: str | None = None,
+    sample_rows: int | None = None,
 ) -> Summary:
-    """Train and estimate. Of the `model` and the `report` asked for, write both or neither."""
+    """Train and estimate. Of the `model` and the `report` asked for, write both or neither.
+
+    With a `scheduler`, its workers draw a sample of about `sample_rows` rows to train on.
+    """
     find_method(method)
     parse_goal(goal)
     check_outputs([data], others=[model, report])
-    table = read_labelled(data, roles, options)
-    labels_by_text = {text: label for label, text in table.spellings.items()}
-    rare_class = rare_class and labels_by_text.get(rare_class, rare_class)
-    fitted = make_model(
-        method, seed, goal=goal, rare_class=rare_class, keep_columns=table.roles.keep
-    )
-    sides = {"sample_weight": table.weights, "groups": table.groups, "time": table.time}
-    with table.naming_lines():
-        fitted.fit(table.X, table.y, **sides)
+    check_outside(data, [model, report])
+    fitted = make_model(method, seed, goal=goal, rare_class=rare_class)
+    if scheduler is not None:
+        table, given, classes = _fit_on_cluster(
+            fitted, data, roles, options, scheduler, sample_rows
+        )
+    elif sample_rows is None:
+        table, given, classes = _fit_here(fitted, read_labelled(data, roles, options))
+    else:
+        raise ValueError("Only a cluster draws a sample. Add --scheduler, or drop --sample-rows.")
     facts = {
         "method": method,
         "seed": seed,
@@ -50,8 +58,8 @@ def fit_file(
     }
     summary = {
         "data": str(data),
-        "rows": len(fitted.rows_),
-        "classes": count_classes(table.labels.gather(fitted.rows_)),
+        "rows": sum(entry["rows"] for entry in classes),
+        "classes": classes,
         "rare_class": fitted.rare_class_,
         "goal": str(parse_goal(goal)),
         "threshold": fitted.threshold_,
@@ -61,7 +69,7 @@ def fit_file(
         "model": model and str(model),
         "report": report and str(report),
     }
-    page = None if report is None else _draw_report(fitted, table, sides, data)
+    page = None if report is None else _draw_report(fitted, table, given, data)
     with ExitStack() as pending:
         if model is not None:
             # The model moves into place only once the report has been written.
@@ -72,12 +80,57 @@ def fit_file(
     return summary
 
 
-def _draw_report(fitted: Any, table: LabelledFile, sides: dict[str, Any], data: PathLike) -> Any:
+class _Fit(NamedTuple):
+    """The rows in memory, the arguments that the model was given, and the classes' sizes."""
+
+    table: LabelledFile
+    given: dict[str, Any]
+    classes: list[Summary]
+
+
+def _fit_here(fitted: Any, table: LabelledFile) -> _Fit:
+    fitted.set_params(
+        rare_class=table_label(table, fitted.rare_class), keep_columns=table.roles.keep
+    )
+    given = {"X": table.X, "y": table.y, **_sides(table)}
+    with table.naming_lines():
+        fitted.fit(**given)
+    return _Fit(table, given, count_classes(table.labels.gather(fitted.rows_)))
+
+
+def _fit_on_cluster(
+    fitted: Any,
+    data: PathLike,
+    roles: Roles,
+    options: FileOptions,
+    scheduler: str,
+    n_rows: int | None,
+) -> _Fit:
+    from rarebird.distributed.training import fit_sample
+
+    table, sample = sample_folder(fitted, data, roles, options, scheduler, n_rows)
+    with table.naming_lines():
+        fit_sample(fitted, sample, table.X, **_sides(table))
+    sizes = zip(sample.census.classes.tolist(), sample.census.sizes.tolist(), strict=True)
+    classes = [{"label": label, "rows": rows} for label, rows in sizes]
+    return _Fit(table, fitted.sample_, sorted(classes, key=lambda entry: -entry["rows"]))
+
+
+def table_label(table: LabelledFile, text: str | None) -> str | None:
+    """Return the label that a file spells as `text`, such as 1 for +1."""
+    return next((label for label, own in table.spellings.items() if own == text), text)
+
+
+def _sides(table: LabelledFile) -> dict[str, Any]:
+    return {"sample_weight": table.weights, "groups": table.groups, "time": table.time}
+
+
+def _draw_report(fitted: Any, table: LabelledFile, given: dict[str, Any], data: PathLike) -> Any:
     from rarebird.report.page import make_report
 
     title = None if str(data) == STANDARD_STREAM else Path(data).name
     numbers = table.sheet.row_numbers.to_numpy()
-    return make_report(fitted, table.X, table.y, **sides, title=title, row_numbers=numbers)
+    return make_report(fitted, **{**given, "row_numbers": numbers}, title=title)
 
 
 def _remember_file(
