@@ -23,6 +23,7 @@ DrawSample: TypeAlias = Callable[[Floats], Ints | TrainingData]
 # Keeps the vote of a flawless round finite.
 _LEAST_LOSS = 1e-10
 _SHARE_STEP = 2.0**-48
+_J48 = Options()
 
 
 class Rounds(NamedTuple):
@@ -132,7 +133,7 @@ def weak_learner(estimator: Any, data: TrainingData, weighted: bool) -> Learner:
 
 
 def _learn_c45(sample: TrainingData, rng: np.random.Generator) -> Scorer:
-    return fit_tree(sample, Options()).scorer
+    return fit_tree(sample, _J48).scorer
 
 
 def _as_sample(drawn: Ints | TrainingData, data: TrainingData, weights: Floats) -> TrainingData:

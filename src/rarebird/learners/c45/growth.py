@@ -3,7 +3,7 @@
 import numpy as np
 
 from rarebird._compiled import kernel
-from rarebird._types import Array, Floats, Mask
+from rarebird._types import Array, Floats, Ints32, Mask
 from rarebird.learners.c45.routing import (
     BUILD,
     NONE,
@@ -50,26 +50,50 @@ def _value_below(column: Floats, limit: float) -> float:
 
 
 @kernel
-def grow(
-    draft: Draft,
-    root: Visit,
-    columns: Floats,
-    averaged: Mask,
-    table: Floats,
-    min_leaf: float,
-    n_declared: int,
-) -> None:
-    """Grow the draft from its root, shuffling the visit's lanes.
+def _collapse(nodes: Array, n_nodes: int) -> None:
+    """Make a leaf of each freshly grown subtree that errs as much as its root would alone."""
+    for index in range(n_nodes - 1, -1, -1):  # Children come after their parents.
+        node = nodes[index]
+        if node.feature == LEAF:
+            continue
+        below, child = 0.0, node.child
+        while child != NONE:
+            below += nodes[child].error
+            child = nodes[child].sibling
+        if below >= node.error - _SLACK:
+            node.feature = LEAF
+        node.error = below
+
+
+@kernel
+def _averaged_features(n_values: Ints32, n_rows: int) -> Mask:
+    """Leave out columns with nearly a level a row, whose chance gains would skew the average."""
+    averaged, n_averaged = np.empty(len(n_values), np.bool_), 0
+    for feature in range(len(n_values)):
+        averaged[feature] = n_values[feature] < 0.3 * n_rows - TOLERANCE
+        n_averaged += averaged[feature]
+    for feature in range(0 if n_averaged else len(n_values)):
+        averaged[feature] = True
+    return averaged
+
+
+@kernel
+def grow(draft: Draft, root: Visit, columns: Floats, min_leaf: float, n_declared: int) -> None:
+    """Grow the draft from its root, shuffling the visit's lanes, and collapse it.
 
     columns: each numeric feature's sorted values, from which thresholds are taken.
-    averaged: the features whose gains make up the average. table: see `nominal_split`.
     """
     X, y, nodes = draft.X, draft.y, draft.nodes
     n_rows, n_features = X.shape
+    top = nodes[0]
+    top.feature, top.threshold, top.branch, top.child, top.sibling = LEAF, 0.0, 0, NONE, NONE
+    averaged = _averaged_features(draft.n_values, n_rows)
+    table = np.zeros((draft.n_values.max() + 1, draft.counts.shape[1] + 1))
     weight = np.empty(n_rows, np.float64)
     gains = np.empty(n_features, np.float64)
     ratios = np.empty(n_features, np.float64)
-    thresholds = np.empty(n_features, np.float64)
+    middles = np.empty(n_features, np.float64)
+    lanes = np.empty(n_features, np.int64)
     by_class = np.empty((3, draft.counts.shape[1]), np.float64)
     by_row = np.empty((3, n_rows), np.float64)
     stack = [root]
@@ -89,32 +113,17 @@ def grow(
                 gains[feature], ratios[feature] = nominal_split(
                     X, feature, y, visit.ids[0][start:stop], weight, total, min_leaf, table
                 )
-                thresholds[feature] = 0.0
                 continue
-            lane += 1
+            lanes[feature] = lane = lane + 1
             values, rows = visit.values[lane][start:stop], visit.ids[lane][start:stop]
-            gains[feature], ratios[feature], middle = numeric_split(
+            gains[feature], ratios[feature], middles[feature] = numeric_split(
                 values, rows, y, weight, counts, total, min_leaf, n_declared, by_class, by_row
             )
-            if gains[feature] != INVALID:
-                thresholds[feature] = _value_below(columns[lane - 1], middle)
         best = _best_feature(gains, ratios, averaged)
         if best != LEAF:
-            node.feature, node.threshold = best, thresholds[best]
+            node.feature = best
+            if not draft.n_values[best]:
+                node.threshold = _value_below(columns[lanes[best] - 1], middles[best])
             divide(draft, visit, stack, BUILD)
-
-
-@kernel
-def collapse(nodes: Array) -> None:
-    """Make a leaf of each freshly grown subtree that errs as much as its root would alone."""
-    for index in range(len(nodes) - 1, -1, -1):  # Children come after their parents.
-        node = nodes[index]
-        if node.feature == LEAF:
-            continue
-        below, child = 0.0, node.child
-        while child != NONE:
-            below += nodes[child].error
-            child = nodes[child].sibling
-        if below >= node.error - _SLACK:
-            node.feature = LEAF
-        node.error = below
+    if draft.n_nodes[0] <= len(nodes):
+        _collapse(nodes, draft.n_nodes[0])

@@ -1,14 +1,15 @@
 """Training one tree: sort the columns, run the kernels, and flatten the result."""
 
+from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from rarebird._compiled import kernel, parallel_map, row_blocks
-from rarebird._types import Array, Floats, Ints32
+from rarebird._types import Array, Floats, Ints, Ints32
 from rarebird.data.training import TrainingData
-from rarebird.learners.c45.growth import collapse, grow
+from rarebird.learners.c45.growth import grow
 from rarebird.learners.c45.pruning import prune
 from rarebird.learners.c45.routing import NODE, NONE, Draft, Visit
 from rarebird.scoring.c45 import LEAF, TOLERANCE, C45Trees
@@ -58,22 +59,20 @@ def _build(data: TrainingData, options: Options, capacity: int) -> Draft | None:
         spare_ids=np.empty(n_rows, np.uint32),
         spare_values=np.empty(n_rows),
     )
-    draft.nodes[0] = (LEAF, 0, NONE, NONE, 0.0, 0.0, 0.0, 0, 0, False)
-    # A column with nearly a level for each row gains much by chance, and would skew the average.
-    averaged = data.n_values < 0.3 * n_rows - TOLERANCE
-    if not averaged.any():
-        averaged[:] = True
-    table = np.zeros((data.n_values.max() + 1, data.n_classes + 1))
     root, columns = _sorted_lanes(data)
-    grow(draft, root, columns, averaged, table, float(options.min_leaf_weight), data.n_declared)
+    grow(draft, root, columns, float(options.min_leaf_weight), data.n_declared)
     if draft.n_nodes[0] > capacity:
         return None
-    collapse(draft.nodes[: draft.n_nodes[0]])
     if options.prune:
-        root = root._replace(ids=root.ids[:1], values=data.weights[root.ids[:1]])
-        z = NormalDist().inv_cdf(1 - options.confidence)
-        prune(draft, root, float(options.confidence), z, bool(options.subtree_raising))
+        ids, confidence = root.ids[:1], float(options.confidence)
+        root = Visit(0, ids, data.weights.take(ids), *root[3:])
+        prune(draft, root, confidence, _deviate(confidence), bool(options.subtree_raising))
     return draft if draft.n_nodes[0] <= capacity else None
+
+
+@cache
+def _deviate(confidence: float) -> float:
+    return NormalDist().inv_cdf(1 - confidence)
 
 
 def _sorted_lanes(data: TrainingData) -> tuple[Visit, Floats]:
@@ -86,45 +85,80 @@ def _sorted_lanes(data: TrainingData) -> tuple[Visit, Floats]:
     ids[0], values[0] = np.arange(n_rows), data.weights
 
     def sort(lanes: slice) -> None:
-        block = np.fmin(data.X.T[numeric[lanes]], np.inf, out=columns[lanes])
-        ids[1:][lanes] = block.argsort()
-        block.sort()
-        values[1:][lanes] = block
+        block = columns[lanes]
+        _copy_columns(data.X, numeric[lanes], block)
+        _fill_lanes(block, block.argsort(), lanes.start + 1, ids, values)
 
-    parallel_map(sort, row_blocks(len(numeric), 1 + _CELLS_PER_SORT // n_rows))
+    if columns.size > _CELLS_PER_SORT:
+        parallel_map(sort, row_blocks(len(numeric), 1 + _CELLS_PER_SORT // n_rows))
+    else:
+        sort(slice(0, len(numeric)))
     return Visit(0, ids, values, 0, n_rows, n_rows, n_rows, 1.0), columns
 
 
+@kernel
+def _copy_columns(X: Floats, features: Ints, columns: Floats) -> None:
+    for row in range(len(X)):
+        for lane in range(len(features)):
+            value = X[row, np.uint64(features[lane])]
+            columns[lane, row] = np.inf if np.isnan(value) else value
+
+
+@kernel
+def _fill_lanes(columns: Floats, orders: Ints, first: int, ids: Array, values: Floats) -> None:
+    """Sort `columns` in place by `orders`, and copy both into the lanes from `first` on."""
+    for i in range(len(columns)):
+        lane = np.uint64(first + i)
+        for place in range(columns.shape[1]):
+            ids[lane, place] = orders[i, place]
+            values[lane, place] = columns[i, np.uint64(orders[i, place])]
+        for place in range(columns.shape[1]):
+            columns[i, place] = values[lane, place]
+
+
 def _flatten(draft: Draft, laplace: bool) -> Tree:
-    links = np.zeros((3, draft.n_nodes[0]), np.int32)
-    share = np.empty(draft.n_nodes[0])
-    size = _breadth_first(draft.nodes, draft.counts, links, share)
-    order, first_child, n_children = links[:, :size].copy()
-    nodes, counts = draft.nodes.take(order), draft.counts.take(order, axis=0)
+    links, numbers, counts = _flat_nodes(draft.nodes, draft.counts, draft.n_nodes[0])
     smoothed = counts + 1 if laplace else counts
     scorer = C45Trees(
         nominal=draft.n_values > 0,
         roots=np.zeros(1, np.int32),
         votes=np.array([1.0]),
-        feature=nodes["feature"].astype(np.int32),
-        threshold=nodes["threshold"].copy(),
-        first_child=first_child,
-        n_children=n_children,
-        branch=nodes["branch"].astype(np.int32),
-        share=share[:size].copy(),
-        probabilities=smoothed / smoothed.sum(axis=1, keepdims=True),
+        feature=links[0],
+        threshold=numbers[0],
+        first_child=links[1],
+        n_children=links[2],
+        branch=links[3],
+        share=numbers[1],
+        probabilities=smoothed / np.add.reduce(smoothed, axis=1, keepdims=True),
     )
     return Tree(scorer, counts)
+
+
+@kernel
+def _flat_nodes(nodes: Array, counts: Floats, n_nodes: int) -> tuple[Ints32, Floats, Floats]:
+    """Return rows of feature, first child, children and branch; of threshold and share; counts."""
+    order, share = np.empty((3, n_nodes), np.int32), np.empty(n_nodes, np.float64)
+    size = _breadth_first(nodes, counts, order, share)
+    links, numbers = np.empty((4, size), np.int32), np.empty((2, size), np.float64)
+    kept = np.empty((size, counts.shape[1]), np.float64)
+    for place in range(size):
+        node = nodes[order[0, place]]
+        links[0, place], links[3, place] = node.feature, node.branch
+        links[1, place], links[2, place] = order[1, place], order[2, place]
+        numbers[0, place], numbers[1, place] = node.threshold, share[place]
+        for label in range(counts.shape[1]):
+            kept[place, label] = counts[order[0, place], label]
+    return links, numbers, kept
 
 
 @kernel
 def _breadth_first(nodes: Array, counts: Floats, links: Ints32, share: Floats) -> int:
     """List the nodes that are still in the tree, siblings together, and return their number.
 
-    Fills `share` and the zeroed rows of `links`: draft number, first child, number of children.
+    Fills `share` and the rows of `links`: draft number, first child, number of children.
     A child left without weight takes its parent's `counts`.
     """
-    share[0], size, place = 1.0, 1, 0
+    links[0, 0], share[0], size, place = 0, 1.0, 1, 0
     while place < size:
         parent, first = links[0, place], size
         child = nodes[parent].child if nodes[parent].feature != LEAF else NONE
