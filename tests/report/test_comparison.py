@@ -1,5 +1,7 @@
 import csv
 import re
+import shutil
+import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
@@ -47,11 +49,27 @@ def test_names_stay_text_in_the_page_and_in_markdown():
 
 
 def test_names_stay_text_in_latex():
-    lines = comparison_latex(awkward_results()).splitlines()[1:]
-    assert r"\textbackslash{}input\{f\}" in lines[2] + lines[7] + lines[8]
-    unescaped = re.sub(r"\\[&%$#_{}]", "", "\n".join(lines))
+    lines = comparison_latex(awkward_results()).splitlines()
+    first = lines.index(r"\midrule") + 1
+    rows = "\n".join(lines[first : first + 3])
+    assert r"\textbackslash{}input\{f\}" in rows
+    unescaped = re.sub(r"\\[&%$#_{}]", "", rows)
     assert not re.search(r"[%$#_~^<]|\\input|\\frac|(?m:^\[)", unescaped)
-    assert {line.count("&") for line in unescaped.splitlines()[7:10]} == {5}
+    assert {line.count("&") for line in unescaped.splitlines()} == {5}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_compiles_and_every_table_fits_its_page(tmp_path):
+    tables = [*NAMES, "数据 λ≥5", 'Wałęsa "þ" a--b', *(f"t{number}" for number in range(35))]
+    scores = graded_scores(len(tables))
+    scores[0, 2, 0] = np.nan
+    save_comparison(results_of(scores, NAMES, tables=tables), tmp_path / "tables.tex")
+    needs = re.findall(r"\\usepackage\S+}", (tmp_path / "tables.tex").read_text("utf-8"))
+    body = r"\begin{document}\input{tables}\end{document}"
+    (tmp_path / "paper.tex").write_text("".join([r"\documentclass{article}", *needs, body]))
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and not re.search(b"Float too large|Overfull", done.stdout)
 
 
 def test_csv_defuses_formulas_and_can_be_ranked_again(tmp_path):

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from rarebird.data.atomic import PathLike, atomic_path
 from rarebird.data.write import check_output_name, write_frame
 from rarebird.evaluation.ranking import NOISE_KINDS, Ranking, rank_each_setting
+from rarebird.report import latex
 from rarebird.report.canvas import page_axis, to_svg
 from rarebird.report.comparison_plots import (
     noise_levels,
@@ -30,16 +31,6 @@ from rarebird.report.wording import shorten
 
 _WIDEST_TEXT = 600
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$!#@]|^[-+=]|:(?=\S)|(?<=www)\.|(?<=^\d)[.)](?= )")
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*`"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 def comparison_report(results: pl.DataFrame, title: str | None = None, **options: Any) -> Report:
@@ -96,19 +87,15 @@ def comparison_markdown(results: pl.DataFrame, **options: Any) -> str:
 
 
 def comparison_latex(results: pl.DataFrame, **options: Any) -> str:
-    """Return the tables for a LaTeX document that loads booktabs. `options`: see `rank_methods`."""
-    lines = [r"% Needs \usepackage{booktabs}."]
+    """Return the tables, to input into a LaTeX document. `options` are those of `rank_methods`."""
+    lines = list(latex.PREAMBLE)
     for ranking in rank_each_setting(results, **options):
         plain = ranking.to_dict()
         for name, table in text_tables(plain).items():
             remarks = [verdict(plain), *ranking.notes] if name == "methods" else []
             caption = " ".join(map(_latex, [f"{table.title}, with {ranking.noise}.", *remarks]))
             cells = _cells(table, _latex, r"\textbf{{{}}}")
-            header, *rows = (" & ".join(row) + r" \\" for row in cells)
-            columns = ("l" * table.n_labels).ljust(len(table.header), "r")
-            lines += [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-            lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
-            lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+            lines += latex.floats(caption, cells, table.n_labels)
     return "\n".join(lines)
 
 
@@ -158,4 +145,4 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return shorten(text, _WIDEST_TEXT).translate(str.maketrans(_LATEX))
+    return latex.escape(shorten(text, _WIDEST_TEXT))
