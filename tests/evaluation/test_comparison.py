@@ -17,7 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
-from rarebird import RareClassifier, compare
+from rarebird import RareClassifier, compare, rank_methods
 from rarebird.data.findings import DataWarning
 from rarebird.evaluation import trial
 from rarebird.evaluation.comparison import MethodFailedWarning
@@ -182,6 +182,27 @@ def test_three_rare_rows_get_three_folds_and_three_classes_work():
     assert compare(X, labels, ["c45", Spy()], groups=np.arange(200), n_folds=2)["f1"].min() > 0.75
 
 
+def test_an_estimator_need_not_list_its_classes():
+    class Unlisted(Spy):
+        def fit(self, X, y):
+            del super().fit(X, y).classes_
+            return self
+
+    results = compare(X, np.where(Y, "bad", "ok"), [Spy(), Unlisted()], own_cut=True, n_folds=2)
+    assert results["f1"][0] == results["f1"][1] > 0.5
+
+
+@pytest.mark.parametrize(("goal", "limited"), [("recall>=0.9", "recall"), ("budget=3%", "alert")])
+def test_a_lead_won_by_breaking_the_goals_limit_is_pointed_out(goal, limited):
+    methods = {"tuned": "logistic", "plain": "logistic"}
+    results = compare(*gaussians(1000, 0.15, 2.0, 3), methods, own_cut=["plain"], goal=goal)
+    ranking = rank_methods(results)
+    (note,) = ranking.notes
+    assert ranking.methods["method"][0] == "plain"
+    assert note.startswith(f"plain does not keep to {goal}: its mean {limited}")
+    assert not rank_methods(results, "roc_auc").notes
+
+
 def test_a_failure_is_recorded_and_tried_again_on_resuming(tmp_path):
     Spy.stop[1] = MemoryError("no room")
     options = {"own_cut": True, "n_folds": 3, "checkpoint": tmp_path / "run.db"}
@@ -270,6 +291,7 @@ def test_compilation_is_not_timed():
         ({"time": np.arange(200), "n_repeats": 2}, "cannot be repeated"),
         ({"groups": Y}, "table: .* in two groups"),
         ({"groups": [1, 2]}, "groups has 2"),
+        ({"groups": "site"}, "not its name 'site'"),
         ({"X": {"a": X}}, "dictionary of tables"),
         ({"X": {"a": (X, Y), "b": (X, Y * 0)}, "y": None}, "b: The target has only one class"),
     ],

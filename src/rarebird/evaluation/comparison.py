@@ -105,6 +105,9 @@ def compare(
     splits: list[tuple[dict[str, Any], Split]] = []
     for name, table in tables.items():
         with _blaming(name):
+            for role in ("y", "groups", "time"):
+                if isinstance(column := getattr(table, role), str):
+                    raise ValueError(f"Pass {role} as a column's values, not its name {column!r}.")
             if table.time is not None and n_repeats > 1:
                 raise ValueError("Folds by time never vary, so they cannot be repeated.")
             screened = ScreenedTable(name, table)

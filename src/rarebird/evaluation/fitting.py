@@ -55,7 +55,7 @@ def _fit(estimator: Any, train: Rows) -> Model:
 
     def predict(X: TableLike) -> Ints:
         rows = read(X) if scorer.encoding is None else scorer.encoding.scores(read(X))
-        labels = np.asarray(getattr(scorer.estimator, "classes_", present))
+        labels = np.asarray(getattr(scorer.estimator, "classes_", train.classes[present]))
         return present[match_labels(scorer.estimator.predict(rows), labels)]
 
     return Model(lambda X: scorer.scores(read(X)), predict)

@@ -15,7 +15,7 @@ ALPHA = 0.05
 NOISE_KINDS = ("class_noise", "attribute_noise")
 _FOLD = ("table", "repeat", "fold")
 _NEEDED = (*_FOLD, *NOISE_KINDS, "method", "train_rows", "test_rows", "goal", "cut", "error")
-_LOWER_IS_BETTER = ("cost", "fit_seconds", "predict_seconds")
+_LOWER_IS_BETTER = ("cost", "alert_rate", "fit_seconds", "predict_seconds")
 _PAIR = {"first": pl.String, "second": pl.String, "difference": pl.Float64}
 _P_VALUES = {"p": pl.Float64, "p_holm": pl.Float64}
 
@@ -98,7 +98,7 @@ def rank_methods(
         _wilcoxon_tests(dict(zip(names, means.T, strict=True)), pairs if several else []),
         statistics.friedman(merits) if several else None,
         statistics.critical_difference(len(names), len(tables), ALPHA) if several else None,
-        _notes(results, names, tables, means, len(pairs)),
+        _missed_limits(results, metric) + _notes(results, names, tables, means, len(pairs)),
     )
 
 
@@ -245,6 +245,25 @@ def _with_holm(tests: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     """Append the adjusted p-value to rows that end with the plain one."""
     adjusted = statistics.holm([test[-1] for test in tests]).tolist()
     return [(*test, p) for test, p in zip(tests, adjusted, strict=True)]
+
+
+def _missed_limits(results: pl.DataFrame, metric: str) -> list[str]:
+    """Name the methods that clearly break the goal's floor or budget, which flatters `metric`."""
+    goal = parse_goal(results["goal"][0])
+    limited = "alert_rate" if goal.kind == "budget" else goal.kind
+    has_limit = goal.kind in ("recall", "precision", "budget")
+    if not has_limit or metric != goal.metric or limited not in results:
+        return []
+    value = pl.col(limited)
+    excess = (value.mean() - goal.level) * (1 if goal.kind == "budget" else -1)
+    methods = results.group_by("method", maintain_order=True).agg(
+        value.mean(), missed=excess > 2 * value.std().fill_null(0) / value.count().sqrt() + 1e-9
+    )
+    return [
+        f"{method} does not keep to {goal}: its mean {limited.replace('_', ' ')} is {mean:.3f}. "
+        f"That flatters its {metric}, and so its rank."
+        for method, mean, _ in methods.filter("missed").rows()
+    ]
 
 
 def _notes(

@@ -23,7 +23,7 @@ _BY_GOAL = ("f1", "balanced_accuracy", "gmean", "mcc")
 
 def metric_names(goal: str) -> list[str]:
     """Name what a trial measures: the usual metrics, and the goal's own."""
-    names = (*_BY_GOAL, "precision", "recall", "average_precision", "roc_auc")
+    names = (*_BY_GOAL, "precision", "recall", "alert_rate", "average_precision", "roc_auc")
     return list(dict.fromkeys((*names, parse_goal(goal).metric)))
 
 
@@ -67,6 +67,7 @@ def _measure(probabilities: Floats, predicted: Ints, test: Rows, goal: str) -> d
         **{each.metric: float(each.measure(counts, test.rare)) for each in goals},
         "precision": float(scores.precision(counts, test.rare)),
         "recall": float(scores.recall(counts, test.rare)),
+        "alert_rate": float(np.mean(predicted == test.rare)),
         "average_precision": scores.average_precision(*ranking),
         "roc_auc": scores.roc_auc(*ranking),
     }
