@@ -128,7 +128,7 @@ def test_rounds_are_about_balanced_and_differ():
 def test_warns_or_refuses_before_any_long_work(monkeypatch):
     monkeypatch.delattr(eusboost, "find_reaches")
     rows = np.arange(250_000)
-    with pytest.raises(UserWarning, match=r"roughly [\d.,]+ minutes"):
+    with pytest.raises(UserWarning, match=r"roughly [\d.,]+ minute"):
         EUSBoostClassifier().fit(rows[:60_000, None], rows[:60_000] % 20 == 0)
     with pytest.raises(ValueError, match="7 GB"):
         EUSBoostClassifier().fit(rows[:, None], rows % 20 == 0)

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from imblearn.combine import SMOTEENN
-from imblearn.over_sampling import SMOTE
+from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.under_sampling import OneSidedSelection
 from scipy import sparse
 from sklearn.datasets import make_classification
@@ -130,3 +130,8 @@ def test_a_column_of_many_levels_takes_little_memory(name):
 def test_a_strategy_by_label_is_refused():
     with pytest.raises(ValueError, match="sampling_strategy"):
         AdaptedSampler(SMOTE(sampling_strategy={"rare": 50})).fit(*typed_table())
+
+
+def test_a_sampler_that_points_at_columns_is_refused():
+    with pytest.raises(ValueError, match="SMOTENC would see encoded numbers"):
+        AdaptedSampler(SMOTENC([1])).fit_resample(*typed_table())

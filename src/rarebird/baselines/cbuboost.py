@@ -1,12 +1,16 @@
 """CBUBoost (Lin and others, 2017)."""
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
+from sklearn.metrics import pairwise_distances_argmin
+from threadpoolctl import ThreadpoolController
 
-from rarebird._compiled import serial_blas
+from rarebird._compiled import row_blocks, serial_blas
 from rarebird._types import Floats, Ints, Seed
 from rarebird.baselines.base import Ensemble, class_rows
 from rarebird.baselines.points import as_points
@@ -19,6 +23,9 @@ from rarebird.scoring.scorer import Scorer
 
 # With more clusters than this, k-means++ costs more than k-means itself.
 _MOST_CAREFUL_SEEDS = 500
+# Past this many pairs of a row and a cluster, a class is cut into regions with fewer than that.
+_MOST_PAIRS, _PAIRS_PER_REGION = 3_000_000, 200_000
+_MOST_REGIONS, _ROWS_PER_REGION = 24, 100
 
 
 class CBUBoostClassifier(Ensemble):
@@ -27,6 +34,9 @@ class CBUBoostClassifier(Ensemble):
     Each class gets as many clusters as the smallest has rows, on numbers scaled to [0, 1] and a
     slot for each level. These points are our reading: clustering once, the discrete loop, and
     "nearest" as the default.
+
+    k-means costs rows times clusters. Past three million, a class is first cut into regions by
+    coarser k-means, and each is clustered alone, with clusters in proportion to its rows.
 
     Parameters
     ----------
@@ -59,8 +69,9 @@ class CBUBoostClassifier(Ensemble):
         learn = weak_learner(self.estimator, data, weighted=True)
         *larger, smallest = class_rows(data)
         points, parts = as_points(data), []
-        for rows in larger:
-            centres, clusters = _cluster(points.values[rows], len(smallest), rng)
+        cut = (regions(points.values, rows, len(smallest), rng) for rows in larger)
+        for rows, k in chain.from_iterable(cut):
+            centres, clusters = _cluster(points.values[rows], k, rng, k == len(smallest))
             nearest = rows[_nearest_unused(points.values[rows], centres)]
             if self.representative == "nearest":
                 parts.append(Sample.real(nearest, data))
@@ -75,15 +86,43 @@ class CBUBoostClassifier(Ensemble):
         return self._record(run_discrete_rounds(sample.of(data), learn, self.n_estimators, rng))
 
 
-def _cluster(points: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """Return up to k centres, and each point's cluster."""
+def regions(
+    points: Floats, rows: Ints, k: int, rng: np.random.Generator, most_pairs: int = _MOST_PAIRS
+) -> Iterator[tuple[Ints, int]]:
+    """Yield sets of nearby rows that are cheap to cluster, each with its share of k clusters."""
+    if len(rows) * k <= most_pairs or k < _MOST_REGIONS:
+        yield rows, k
+        return
+    n_regions = min(2 + int(np.sqrt(len(rows) * k / _PAIRS_PER_REGION)), _MOST_REGIONS)
+    drawn = rng.choice(rows, min(n_regions * _ROWS_PER_REGION, len(rows)), replace=False)
+    centres = _cluster(points[drawn], n_regions, rng, whole=False)[0]
+    with serial_blas():
+        blocks = (points[rows[block]] for block in row_blocks(len(rows), 4096))
+        owners = np.concatenate([pairwise_distances_argmin(block, centres) for block in blocks])
+    sizes = np.bincount(owners)
+    if sizes.max() > 0.9 * len(rows):  # Mostly copies of one row, which no cut will part.
+        yield rows, k
+        return
+    for owner, share in enumerate(np.diff(sizes.cumsum() * k // len(rows), prepend=0).tolist()):
+        if share:
+            yield from regions(points, rows[owners == owner], share, rng, _PAIRS_PER_REGION)
+
+
+@cache
+def _openmp() -> Any:
+    # Finding the loaded libraries takes longer than a small k-means.
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _cluster(points: Floats, k: int, rng: np.random.Generator, whole: bool) -> tuple[Floats, Ints]:
+    """Return up to k centres, and each point's cluster. `whole` tells a class from a region."""
     first_rows, clusters, _ = find_duplicates(points)
     if len(first_rows) <= k:
         return points[first_rows], clusters
-    start = "k-means++" if k <= _MOST_CAREFUL_SEEDS else "random"
+    start = "k-means++" if whole and k <= _MOST_CAREFUL_SEEDS else "random"
     model = KMeans(k, init=start, n_init=1, random_state=int(rng.integers(2**31)))
     # Threads would add up the centres in an order that varies.
-    with serial_blas(), threadpool_limits(1, "openmp"):
+    with serial_blas(), _openmp().limit(limits=1):
         model.fit(points)
     return model.cluster_centers_, model.labels_
 

@@ -1,13 +1,14 @@
 """A stand-in for DBSCAN-KNN (Jing, Gou and Zhu, 2013)."""
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.spatial.distance import squareform
 
-from rarebird._compiled import row_blocks
+from rarebird._compiled import kernel, parallel_map
 from rarebird._types import ColumnLike, Floats, Ints, Seed, TableLike
 from rarebird.baselines.base import Baseline, class_rows
 from rarebird.data.training import TrainingData
@@ -17,9 +18,11 @@ from rarebird.learners.neighbors.hvdm import HVDM
 from rarebird.learners.neighbors.search import nearest_neighbors
 from rarebird.methods.boosting import weak_learner
 from rarebird.scoring.scorer import Scorer
-from rarebird.scoring.stored_rows import NeighborVote
+from rarebird.scoring.stored_rows import NeighborVote, squared_distances
 
 NOISE = -1
+# Points that stay in the cache while every earlier point is measured against them.
+_TILE = 128
 
 
 class DBSCANKNNClassifier(Baseline):
@@ -112,7 +115,7 @@ def dbscan(points: Floats, share: float, min_samples: int) -> Ints:
     A border row joins its nearest core. One bit for each pair is far smaller than the lists of
     neighbours that scikit-learn would keep at so wide a radius.
     """
-    distances = pdist(points)
+    distances = pair_distances(points)
     near = squareform(distances <= share * distances.max(initial=0))
     is_core = near.sum(axis=1) + 1 >= min_samples
     clusters = np.full(len(points), NOISE)
@@ -131,7 +134,10 @@ def dbscan(points: Floats, share: float, min_samples: int) -> Ints:
 
 def merge(points: Floats, clusters: list[Ints], n_groups: int) -> list[Ints]:
     """Join the closest groups of rows by average linkage, never across clusters."""
-    trees = [linkage(points[c], "average") if len(c) > 1 else np.empty((0, 4)) for c in clusters]
+    trees = [
+        linkage(pair_distances(points[c]), "average") if len(c) > 1 else np.empty((0, 4))
+        for c in clusters
+    ]
     owners = np.arange(len(trees)).repeat([len(tree) for tree in trees])
     by_height = np.concatenate(trees)[:, 2].argsort(kind="stable")
     n_merges = max(sum(map(len, clusters)) - n_groups, 0)
@@ -140,14 +146,37 @@ def merge(points: Floats, clusters: list[Ints], n_groups: int) -> list[Ints]:
     for rows, tree, count in zip(clusters, trees, counts, strict=True):
         tree[:, 2] = np.arange(len(tree))  # Cutting by rank is exact even among equal heights.
         numbers = fcluster(tree, count - 0.5, "distance") if count else np.arange(len(rows))
-        groups += [rows[numbers == number] for number in np.unique(numbers)]
+        sizes = np.unique(numbers, return_counts=True)[1]
+        groups += np.split(rows[numbers.argsort(kind="stable")], sizes.cumsum()[:-1])
     return groups
 
 
 def _medoid(points: Floats, rows: Ints) -> int:
-    own = points[rows]
-    totals = [cdist(own[block], own).sum(axis=1) for block in row_blocks(len(rows), 256)]
-    return int(rows[np.concatenate(totals).argmin()])
+    if len(rows) <= 2:
+        return int(rows[0])
+    return int(rows[squareform(pair_distances(points[rows])).sum(axis=1).argmin()])
+
+
+def pair_distances(points: Floats) -> Floats:
+    """Return what SciPy's `pdist` does, with many points measured at once."""
+    points, distances = np.ascontiguousarray(points), np.empty(math.comb(len(points), 2))
+
+    def fill(start: int) -> None:
+        _measure_tile(points, points[start : start + _TILE].T.copy(), start, distances)
+
+    parallel_map(fill, range(0, len(points), _TILE))
+    return distances
+
+
+@kernel
+def _measure_tile(points: Floats, tile: Floats, start: int, distances: Floats) -> None:
+    """Fill in each pair whose later point is in the (axes, points) `tile`, from `start` on."""
+    squares, scales = np.empty(tile.shape[1], np.float64), np.ones(len(tile))
+    for row in range(start + len(squares) - 1):
+        squared_distances(points[row], tile, scales, squares)
+        offset = row * (2 * len(points) - row - 3) // 2 + start - 1
+        for i in range(max(row + 1 - start, 0), len(squares)):
+            distances[np.uint64(offset + i)] = math.sqrt(squares[np.uint64(i)])
 
 
 def neighbor_vote(hvdm: HVDM, sample: TrainingData, k: int) -> NeighborVote:

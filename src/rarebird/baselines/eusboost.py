@@ -1,6 +1,5 @@
 """EUSBoost (Galar and others, 2013)."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +8,13 @@ import numpy as np
 from rarebird._types import Floats, Ints, Seed
 from rarebird.baselines.base import Ensemble, class_rows
 from rarebird.baselines.chc import Problem, find_reaches, n_words, search, unpack
+from rarebird.baselines.cost import warn_if_slow
 from rarebird.baselines.points import as_points
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import check_number
 from rarebird.scoring.scorer import Scorer
 
 _MAX_BYTES = 4e9
-_WARN_SECONDS = 30
 # Rough rates, for the warning alone: words of reaches ORed, and distance terms summed.
 _WORDS_PER_SECOND, _TERMS_PER_SECOND = 4e9, 1e10
 # Beyond the minority's size, an average candidate holds about this share of the majority.
@@ -99,10 +98,4 @@ class EUSBoostClassifier(Ensemble):
         n_candidates = self.n_estimators * (self.n_evaluations + self.population_size)
         words = n_candidates * (n_minority + _SURPLUS * sizes) @ n_rows / 64
         seconds = words / _WORDS_PER_SECOND + n_rows @ n_rows * data.X.shape[1] / _TERMS_PER_SECOND
-        if seconds > _WARN_SECONDS:
-            warnings.warn(
-                f"EUSBoost's search will take roughly {seconds / 60:,.1f} minutes and "
-                f"{n_bytes / 1e6:,.0f} MB on these {len(data):,} rows. Lower n_evaluations to "
-                "shorten it, or use RUSBoost or DBUBoost.",
-                stacklevel=6,
-            )
+        warn_if_slow("EUSBoost", seconds, data, "Lower n_evaluations, or use RUSBoost or DBUBoost.")

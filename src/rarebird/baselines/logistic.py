@@ -3,12 +3,16 @@
 import numpy as np
 
 from rarebird._compiled import serial_blas
+from rarebird.baselines.large_logistic import fit_large_logistic
 from rarebird.data.training import TrainingData, order_by_size
 from rarebird.learners.base import TableClassifier, check_number
 from rarebird.learners.dense import fit_dense_encoding
 from rarebird.learners.logistic import fit_logistic
 from rarebird.scoring.links import Softmax
 from rarebird.scoring.scorer import Chain, Scorer
+
+# A Newton step costs the rows times the square of the width.
+_MOST_NEWTON_TERMS = 2e7
 
 
 class LogisticClassifier(TableClassifier):
@@ -30,7 +34,11 @@ class LogisticClassifier(TableClassifier):
         check_number("ridge", self.ridge, 1e-9)
         data, order = order_by_size(data)
         encoding = fit_dense_encoding(data.X, data.n_values)
-        dense = encoding.scores(data.X)
+        ridge = float(self.ridge)
         with serial_blas():
-            linear = fit_logistic(dense, data.y, data.weights, data.n_classes, float(self.ridge))
+            if len(data) * encoding.width**2 > _MOST_NEWTON_TERMS:
+                linear = fit_large_logistic(data, encoding, ridge)
+            else:
+                dense = encoding.scores(data.X)
+                linear = fit_logistic(dense, data.y, data.weights, data.n_classes, ridge)
         return Chain((encoding, linear, Softmax(order)))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rarebird._compiled import row_blocks
 from rarebird._types import Floats, Ints
 from rarebird.data.training import TrainingData
 from rarebird.learners.dense import fit_dense_encoding
@@ -45,8 +46,10 @@ def as_points(data: TrainingData, standardise: bool = False) -> Points:
         offsets, scales = offsets + means * scales, scales * deviations
     if len(nominal):
         levels = data.X.take(nominal, axis=1)
-        slots = fit_dense_encoding(levels, data.n_values[nominal]).scores(levels)
-        values = np.hstack([values, slots])
+        encoding, numbers = fit_dense_encoding(levels, data.n_values[nominal]), values
+        values = np.empty((len(data), len(numeric) + encoding.width))
+        for rows in row_blocks(len(data), 1024):  # The slots can be too many to hold twice.
+            np.concatenate([numbers[rows], encoding.scores(levels[rows])], 1, values[rows])
     return Points(values, numeric, offsets, scales)
 
 

@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling import ADASYN, SMOTE
+from imblearn.over_sampling import ADASYN, SMOTE, SMOTEN, SMOTENC
 from imblearn.over_sampling.base import BaseOverSampler
+from imblearn.under_sampling import ClusterCentroids, OneSidedSelection
 from sklearn.base import clone
 
 from rarebird._types import ColumnLike, Floats, Ints, Seed, TableLike
+from rarebird.baselines.cost import warn_if_slow
 from rarebird.baselines.points import Points, as_points, whole_columns
 from rarebird.baselines.synthetic import Sample, SyntheticSampler
 from rarebird.data.training import TrainingData
@@ -18,6 +20,8 @@ from rarebird.learners.foreign import ForeignScorer, as_learner, with_raw
 from rarebird.learners.neighbors.search import nearest_neighbors
 from rarebird.methods.sampler_base import TableSampler
 from rarebird.scoring.scorer import Scorer
+
+_CENTROID_TERMS_PER_SECOND, _NEIGHBOR_TERMS_PER_SECOND = 2e8, 1e10
 
 
 class AdaptedSampler(SyntheticSampler):
@@ -54,6 +58,13 @@ class AdaptedSampler(SyntheticSampler):
                 "The sampler sees class numbers, not labels. Give its sampling_strategy as a word "
                 "or a ratio."
             )
+        if isinstance(sampler, SMOTEN | SMOTENC):
+            raise ValueError(
+                f"{type(sampler).__name__} would see encoded numbers here, not your columns. Use "
+                "SMOTE(), whose rows get valid categories here, or put it in an imbalanced-learn "
+                "pipeline with a classifier."
+            )
+        _announce_cost(sampler, data)
         rows, counts = np.arange(len(data)), data.class_counts
         if np.count_nonzero(counts) < 2:
             return Sample.real(rows, data)
@@ -76,6 +87,17 @@ def _seeded(sampler: Any, rng: np.random.Generator) -> Any:
     copy, seed = clone(sampler), int(rng.integers(2**31))
     unseeded = copy.get_params().get("random_state", 0) is None
     return copy.set_params(random_state=seed) if unseeded else copy
+
+
+def _announce_cost(sampler: Any, data: TrainingData) -> None:
+    # Each row is measured against a centre for each rare row, many times, or against every row.
+    if isinstance(sampler, ClusterCentroids):
+        seconds = data.X.size * data.class_counts.min() / _CENTROID_TERMS_PER_SECOND
+    elif isinstance(sampler, OneSidedSelection):
+        seconds = data.X.size * len(data) / _NEIGHBOR_TERMS_PER_SECOND
+    else:
+        return
+    warn_if_slow(type(sampler).__name__, seconds, data, "Random undersampling (rus) is quick.")
 
 
 def _run(sampler: Any, points: Floats, y: Ints) -> tuple[Floats, Ints]:

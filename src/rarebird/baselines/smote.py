@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rarebird._compiled import parallel_map
 from rarebird._types import Floats, Ints, Mask, Seed
 from rarebird.baselines.base import Baseline, Ensemble, class_rows
+from rarebird.baselines.cost import warn_if_slow
 from rarebird.baselines.points import whole_columns
 from rarebird.baselines.synthetic import Sample, SyntheticSampler
-from rarebird.data.folds import make_folds
+from rarebird.data.folds import Fold, make_folds
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import check_choice, check_number
 from rarebird.learners.neighbors.hvdm import HVDM
@@ -18,6 +20,8 @@ from rarebird.scoring.scorer import Scorer
 
 # The filter ends after this many passes in a row that each drop less than this share of the rows.
 _QUIET_PASSES, _QUIET_SHARE = 3, 0.01
+# Rough rates, for the warning alone: the cells that C4.5 learns, and the filter's cost in trees.
+_CELLS_PER_SECOND, _TREES_PER_FILTER = 3e6, 3
 
 
 class Smote:
@@ -62,6 +66,12 @@ class Smote:
         return made
 
 
+def _announce_cost(method: str, n_trees: int, data: TrainingData) -> None:
+    n_cells = data.class_counts.max() * data.n_classes * data.X.shape[1]
+    remedy = "It learns every row and as many made-up ones. RUSBoost and DBUBoost learn a sample."
+    warn_if_slow(method, n_trees * n_cells / _CELLS_PER_SECOND, data, remedy)
+
+
 class SMOTEBoostClassifier(Ensemble):
     """AdaBoost.M2 in which each round adds fresh SMOTE rows, up to balance (Chawla, 2003).
 
@@ -92,6 +102,7 @@ class SMOTEBoostClassifier(Ensemble):
         self.k_neighbors = k_neighbors
 
     def _train(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
+        _announce_cost("SMOTEBoost", self.n_estimators, data)
         smote = Smote(data, self.k_neighbors)
 
         def draw_sample(weights: Floats) -> TrainingData:
@@ -124,6 +135,8 @@ class _SmoteThenFilter:
         check_number("n_parts", self.n_parts, 2, whole=True)
         check_choice("voting", self.voting, ("majority", "consensus"))
         check_choice("train_on", self.train_on, ("part", "rest"))
+        n_copies = self.n_parts - 1 if self.train_on == "rest" else 1
+        _announce_cost("SMOTE-IPF", _TREES_PER_FILTER * n_copies, data)
         data = replace(data, raw=None)
         sample = Smote(data, self.k_neighbors).draw(rng)
         filled = sample.of(data)
@@ -140,11 +153,19 @@ class _SmoteThenFilter:
 
     def _find_noise(self, data: TrainingData, rng: np.random.Generator) -> Mask:
         learn, folds = weak_learner(None, data, False), make_folds(data.y, self.n_parts, rng)
-        n_wrong = np.zeros(len(data), np.int64)
-        for rest, part in folds:
-            tree = learn(data.take(part if self.train_on == "part" else rest), rng)
-            n_wrong += tree.scores(data.X).argmax(axis=1) != data.y
-        return n_wrong > (len(folds) // 2 if self.voting == "majority" else len(folds) - 1)
+
+        def grow(fold: Fold) -> Scorer:
+            # C4.5 draws no random numbers, so the threads may share a generator.
+            return learn(data.take(fold.test if self.train_on == "part" else fold.train), rng)
+
+        # A row that this many trees get right is safe, and the later trees need not see it.
+        enough = len(folds) - len(folds) // 2 if self.voting == "majority" else 1
+        n_right, doubtful = np.zeros(len(data), np.int64), np.arange(len(data))
+        for tree in parallel_map(grow, folds):
+            labels = tree.scores(data.X.take(doubtful, axis=0)).argmax(axis=1)
+            n_right[doubtful] += labels == data.y[doubtful]
+            doubtful = doubtful[n_right[doubtful] < enough]
+        return n_right < enough
 
 
 class SMOTEIPFSampler(_SmoteThenFilter, SyntheticSampler):
