@@ -3,15 +3,17 @@
 Both sides get equally many members. The peers' trees are the nearest that scikit-learn has to
 C4.5: entropy, with two rows a leaf. A peer that can use several cores is timed both ways, and
 keeps its better time. Accuracy counts as no worse unless it trails by two standard errors.
+A peer's fit is stopped after `--limit` seconds, and its time is then a lower bound.
 
 imbalanced-ensemble's boosters need the scikit-learn that it pins, 1.6.0.
 """
 
 import argparse
+import gc
+import signal
 import sys
 import time
 import warnings
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -44,9 +46,9 @@ PEERS = {
 PARALLEL = ("underbagging", "easyensemble")
 
 
-def keel_splits(repeats):
-    """Yield the folds of both papers' tables, as the plain numbers that the peers need."""
-    for name in sorted({*DBUBOOST_TABLES, *LNR_TABLES}):
+def keel_splits(tables, repeats):
+    """Yield the tables' folds, as the plain numbers that the peers need."""
+    for name in sorted(tables):
         features, labels = load_keel(name)
         X, y = (
             features.to_dummies(pl.selectors.enum()).to_numpy(),
@@ -66,35 +68,61 @@ def large_splits(n_rows, n_splits):
         yield train_test_split(X, y, test_size=0.5, stratify=y, random_state=seed)
 
 
-def measure(model, splits):
-    """Return each split's seconds and balanced accuracy, or NaN where the fit failed."""
+class TooSlow(BaseException):
+    """A fit passed its time limit. No library's `except Exception` may swallow this."""
+
+
+def give_up(*signal_arguments):
+    raise TooSlow
+
+
+def measure(model, splits, limit=0):
+    """Return each split's seconds and balanced accuracy, or NaN where the fit failed.
+
+    A fit that passes `limit` has a time but no accuracy, and is the last.
+    """
     results = np.full((len(splits), 2), np.nan)
     X, _, y, _ = splits[0]
-    with suppress(ValueError):
-        clone(model).fit(X[:1000], y[:1000])  # Compiles ours, and starts the peers' workers.
+    # Loads our kernels and starts the peers' workers. The first rows may all be of one class.
+    few = np.concatenate([np.flatnonzero(y == label)[:300] for label in (0, 1)])
+    clone(model).set_params(random_state=0).fit(X[few], y[few])
+    gc.freeze()  # One sweep over the imported libraries would outweigh dozens of small fits.
+    signal.signal(signal.SIGALRM, give_up)
     for seed, (X, X_test, y, y_test) in enumerate(splits):
         copy = clone(model).set_params(random_state=seed)
-        # imbalanced-learn's boosters give up when their first tree is worse than chance.
-        with suppress(ValueError):
-            start = time.perf_counter()
+        signal.alarm(limit)
+        start = time.perf_counter()
+        try:
             copy.fit(X, y)
+        except ValueError:  # imbalanced-learn's boosters quit at a first tree worse than chance.
+            continue
+        except TooSlow:
+            results[seed, 0] = time.perf_counter() - start
+            break
+        finally:
             elapsed = time.perf_counter() - start
-            results[seed] = elapsed, 100 * balanced_accuracy_score(y_test, copy.predict(X_test))
+            signal.alarm(0)
+        results[seed] = elapsed, 100 * balanced_accuracy_score(y_test, copy.predict(X_test))
     return results
 
 
-def compare(name, title, splits):
+def compare(name, title, splits, limit):
     ours, met = measure(make_classifier(name), splits), True
     if np.isnan(ours).any():
         raise RuntimeError(f"Our {name} failed to fit.")
     member, size, *kinds = PEERS[name]
     for kind in kinds:
-        peer = kind(estimator=member, n_estimators=size)
+        peer, library = kind(estimator=member, n_estimators=size), kind.__module__.split(".")[0]
         rivals = [peer, clone(peer).set_params(n_jobs=-1)] if name in PARALLEL else [peer]
-        theirs = min((measure(rival, splits) for rival in rivals), key=lambda r: np.nansum(r[:, 0]))
-        fitted = ~np.isnan(theirs[:, 0])
-        (our_time, our_score), (time_, score) = ours[fitted].mean(0), theirs[fitted].mean(0)
-        met &= report(f"{name}, {title}", our_time, kind.__module__.split(".")[0], time_, 3)
+        theirs = min((measure(r, splits, limit) for r in rivals), key=lambda r: np.nanmean(r[:, 0]))
+        timed, fitted = ~np.isnan(theirs.T)
+        stopped = (timed & ~fitted).any()
+        label = f"{library}, stopped at" if stopped else library
+        met &= report(f"{name}, {title}", ours[timed, 0].mean(), label, theirs[timed, 0].mean(), 3)
+        if stopped:
+            print("    a lower bound; lower --rows or raise --limit to compare accuracy")
+            continue
+        our_score, score = ours[fitted, 1].mean(), theirs[fitted, 1].mean()
         error = sem(ours[fitted, 1] - theirs[fitted, 1])
         holds = our_score >= score - 2 * error
         print(
@@ -111,13 +139,22 @@ def main():
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=2, help="of 5 folds on each KEEL table")
     parser.add_argument("--splits", type=int, default=3, help="of the large table; at least 2")
+    parser.add_argument("--limit", type=int, default=60, help="seconds for one fit of a peer")
+    parser.add_argument(
+        "--on", nargs="+", choices=("keel", "nine", "large"), default=("keel", "large"),
+        help="both papers' 39 tables, the DBUBoost paper's nine, or the large one",
+    )  # fmt: skip
     options = parser.parse_args()
     warnings.simplefilter("ignore", FutureWarning)
     tasks = {
-        "KEEL": list(keel_splits(options.repeats)),
-        f"{options.rows:,} rows": list(large_splits(options.rows, options.splits)),
+        "keel": ("KEEL", keel_splits({*DBUBOOST_TABLES, *LNR_TABLES}, options.repeats)),
+        "nine": ("the nine tables", keel_splits(DBUBOOST_TABLES, options.repeats)),
+        "large": (f"{options.rows:,} rows", large_splits(options.rows, options.splits)),
     }
-    verdicts = [compare(name, *task) for task in tasks.items() for name in options.methods]
+    verdicts = []
+    for title, made in map(tasks.get, options.on):
+        splits = list(made)
+        verdicts += [compare(name, title, splits, options.limit) for name in options.methods]
     return all(verdicts)
 
 
