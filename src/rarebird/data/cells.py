@@ -4,9 +4,11 @@ Numbers and dates are read both ways (decimal point and comma; day and month fir
 fits only one way is evidence for it, and a cell that fits both with different values is in doubt.
 """
 
+import re
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -14,7 +16,7 @@ import polars as pl
 from rarebird.data.date_text import read_dates, read_hours
 from rarebird.data.frames import Kind, RawColumn, series_column
 from rarebird.data.notation import Notation
-from rarebird.data.number_text import CODE, read_numbers
+from rarebird.data.number_text import CODE, has_codes, read_numbers
 from rarebird.data.spelling import is_gap, merge_categories, merge_truths, respell, tidy
 from rarebird.data.values import without_nan
 
@@ -26,8 +28,6 @@ _OPTIONS = {
     "number": "--decimal . or --decimal , (in Python, decimal='.' or ',')",
     "date": "--day-first or --month-first (in Python, day_first=True or False)",
 }
-_FRACTION = r"[0-9]\.|\.[0-9]"
-_POINT_OR_GROUP = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _LIMIT = r"^(?:[<>]=?|[≤≥]) ?"
 _DOTTED = r"^[^0-9]*[0-9]{1,2}\."
 _SAMPLE = 200
@@ -83,7 +83,7 @@ class TextColumn:
                 self._mixed, self._ways = True, ways
 
     @cached_property
-    def _witnesses(self) -> list[pl.Series]:
+    def _proofs(self) -> list[pl.Series]:
         """For each way of reading, the texts that fit it alone."""
         first, second = pl.col("first").is_not_null(), pl.col("second").is_not_null()
         return [self._ways.filter(only)["level"] for only in (first & ~second, second & ~first)]
@@ -95,8 +95,8 @@ class TextColumn:
             return self._plain[1]
         if self.kind == "category":
             return Notation()
-        pairs = zip(_WAYS[self.kind], self._witnesses, strict=True)
-        proven = [way for way, witnesses in pairs if len(witnesses)]
+        pairs = zip(_WAYS[self.kind], self._proofs, strict=True)
+        proven = [way for way, texts in pairs if len(texts)]
         if len(proven) != 1 or (self._dots_alone(proven[0]) and not _dotted(self.doubts)):
             return Notation()
         return proven[0]
@@ -113,12 +113,14 @@ class TextColumn:
 
     def _dots_alone(self, notation: Notation) -> bool:
         """Tell a day order that rests on dots alone, and so says nothing about slashes."""
-        return bool(notation.day_first) and _dotted(self._witnesses[0])
+        return bool(notation.day_first) and _dotted(self._proofs[0])
 
     def readings(self) -> list[pl.Series]:
         """Return the cells as read in each way, with null for those that do not fit it."""
         if self._plain is not None:
-            return [self._plain[0].cast(pl.Float64)]
+            values, notation = self._plain[0].cast(pl.Float64), self._plain[1]
+            fits = (notation in (way, Notation()) for way in _WAYS["number"])
+            return [values if fit else values.clear(len(values)) for fit in fits]
         return [respell(self.text, self._ways["level"], self._ways[w]) for w in ("first", "second")]
 
     @cached_property
@@ -128,8 +130,45 @@ class TextColumn:
             return self.text.clear()
         return self._ways.filter(pl.col("first") != pl.col("second"))["level"]
 
-    def values(self, fallback: Notation, known: Sequence[str] = ()) -> tuple[pl.Series, Notation]:
-        """Return the typed cells and their notation. `fallback` settles what evidence cannot."""
+    @property
+    def n_limits(self) -> int:
+        """The number of cells that give only a limit, such as "<0.5"."""
+        return int(self.text.is_in(self._limits.implode()).sum()) if len(self._limits) else 0
+
+    def witnesses(self) -> dict[object, int]:
+        """Return the first row of each sort of cell that bears on how the column is read.
+
+        Any of the column's cells, put with these, are read as they are in the whole column.
+        """
+        if self._plain is not None:
+            values, notation = self._plain
+            if notation.decimal:
+                return {notation: _first_proof(self.text, notation.decimal) or 0}
+            # Bare numbers tell against units, and those but 0 and 1 against yes and no.
+            numbers = values.to_numpy()
+            sorts = {"whole": np.abs(numbers) > 0, "no flag": (numbers > 1) | (numbers < 0)}
+            return {sort: int(rows.argmax()) for sort, rows in sorts.items() if rows.any()}
+        if self.kind == "category":
+            row = self.text.is_not_null().arg_max()
+            return {"word": row or 0}
+        level, first, second = pl.col("level"), pl.col("first"), pl.col("second")
+        marks = (_DOTTED, _LIMIT, ",", "^ *0 *$", "^ *1 *$")
+        facts = (
+            first.is_null(),
+            second.is_null(),
+            first != second,
+            *map(level.str.contains, marks),
+        )
+        firsts = self._ways.group_by(*(f.alias(str(i)) for i, f in enumerate(facts))).agg(
+            level.first()
+        )
+        return {row[:-1]: self.text.index_of(row[-1]) or 0 for row in firsts.iter_rows()}
+
+    def values(self, fallback: Notation, n_limits: int | None = None) -> tuple[pl.Series, Notation]:
+        """Return the typed cells and their notation. `fallback` settles what evidence cannot.
+
+        `n_limits` is the count to warn of, where these cells are only part of a column.
+        """
         if self._plain is not None:
             return self._plain
         if self.kind == "category":
@@ -137,7 +176,7 @@ class TextColumn:
                 warnings.warn(
                     f"{self._stray()}, so the column is read as categories.", stacklevel=2
                 )
-            return merge_truths(merge_categories(self.text, known)), Notation()
+            return merge_truths(merge_categories(self.text)), Notation()
         first, second = self._ways["first"], self._ways["second"]
         if first.fill_null(second).has_nulls():
             remedy = "Correct or blank the cell, or leave the column out"
@@ -149,8 +188,8 @@ class TextColumn:
         used = self._settle(fallback)
         if used == _WAYS[self.kind][1]:
             first, second = second, first
-        if len(self._limits):
-            n_cells = self.text.is_in(self._limits.implode()).sum()
+        n_cells = self.n_limits if n_limits is None else n_limits
+        if n_cells and len(self._limits):
             warnings.warn(
                 f"Column {self.text.name!r} has {n_cells:,} cell(s) that give only a limit, such "
                 f"as {self._cell(self._limits[0])}. Each is read as that limit.",
@@ -168,8 +207,8 @@ class TextColumn:
             f"{v:.15g}" if self.kind == "number" else f"{v:%d %B %Y}" for v in readings
         )
         problem = f"Column {self.text.name!r} has {self._cell(doubt)}, which is {first} or {second}"
-        if all(map(len, self._witnesses)):
-            one, other = (self._cell(witnesses[0]) for witnesses in self._witnesses)
+        if all(map(len, self._proofs)):
+            one, other = (self._cell(texts[0]) for texts in self._proofs)
             raise ValueError(
                 f"{problem}, and it has {self.kind}s written both ways: {one} and {other}. "
                 "Write them all in one way."
@@ -195,28 +234,42 @@ class TextColumn:
 
 
 def _plain_numbers(text: pl.Series, allow_codes: bool) -> tuple[pl.Series, Notation] | None:
-    """Read a column that needs no more than a cast, as most do. Return None for any other."""
+    """Read a column that needs no more than a cast, as most do. Return None for any other.
+
+    A search in polars costs as much to start as thousands of cells do, so few are made.
+    """
     head = text.head(_SAMPLE)
-    if not _all_cast(head, head.str.replace(",", ".").cast(pl.Float64, strict=False)):
+    cells = "\n".join(head.drop_nulls().to_list())
+    mark: Literal[".", ","] = "," if "," in cells else "."
+    if not _all_cast(head, _cast(head, mark)):
         return None
-    notation = Notation(decimal="," if head.str.contains("[0-9],").any() else ".")
-    if notation.decimal == ",":
-        if text.str.contains(".", literal=True).any():
-            return None
-        text = text.str.replace(",", ".", literal=True)
-    fractional = any(part.str.contains(_FRACTION).any() for part in (head, text))
-    values = text.cast(pl.Float64 if fractional else pl.Int64, strict=False)
-    if not _all_cast(text, values):
+    if mark == "," and text.str.contains(".", literal=True).any():
         return None
-    if fractional:
-        for part in (text.head(_SAMPLE), text):
-            marked = part.filter(part.str.contains(_FRACTION))
-            if not marked.str.contains(_POINT_OR_GROUP).all():
-                return without_nan(values), notation
-        return None
-    if not allow_codes and (text.str.contains(CODE).any() or _only_answers(text, values)):
-        return None
-    return values, Notation()
+    if mark not in cells:
+        values = text.cast(pl.Int64, strict=False)
+        if _all_cast(text, values):
+            is_code = not allow_codes and (has_codes(text) or _only_answers(text, values))
+            return None if is_code else (values, Notation())
+    values = _cast(text, mark)
+    if _all_cast(text, values) and _first_proof(text, mark) is not None:
+        return without_nan(values), Notation(mark)
+    return None
+
+
+def _cast(text: pl.Series, mark: str) -> pl.Series:
+    text = text if mark == "." else text.str.replace(mark, ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
+
+
+def _first_proof(text: pl.Series, mark: str) -> int | None:
+    """Find a cell with a fraction that cannot be a group of thousands, as that of 1.234 can."""
+    fraction = rf"[0-9][{mark}]|[{mark}][0-9]"
+    doubtful = rf"^[-+]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
+    for row, cell in enumerate(text.head(_SAMPLE // 4).to_list()):
+        if cell and re.search(fraction, cell) and not re.match(doubtful, cell):
+            return row
+    proofs = text.str.contains(fraction) & ~text.str.contains(doubtful)
+    return proofs.arg_max() if proofs.any() else None
 
 
 def _all_cast(text: pl.Series, values: pl.Series) -> bool:

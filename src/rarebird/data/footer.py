@@ -2,17 +2,22 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from rarebird._types import Floats
 from rarebird.data.cells import TextColumn
-from rarebird.data.grid import Grid, Row
+from rarebird.data.grid import Grid, Parts, Row
 from rarebird.data.number_text import read_numbers
 from rarebird.data.spelling import GAPS, tidy
 
-_MOST_FOOTER_ROWS = 20
+# The most rows that a footer can have.
+TAIL_ROWS = 20
+
 _FEWEST_TERMS = 3
 _TOTAL_WORD = (
     r"(?:grand |sub-? ?|sous-)?tota(?:ls?|al|le|les|ux)|sum|somme"
@@ -30,32 +35,40 @@ _NOTE = re.compile(
 )
 
 
-def find_footer(grid: Grid, figures: list[int]) -> list[int]:
-    """Return the positions of the closing rows that are not records, and of any subtotals.
+class Body(NamedTuple):
+    """The rows below a header: a way to go through them, their number, and the last of them."""
+
+    parts: Parts
+    n_rows: int
+    tail: Grid
+
+
+def find_footer(body: Body, figures: list[int]) -> list[int]:
+    """Return the numbers of the closing rows that are not records, and of any subtotals.
 
     `figures` are the columns that hold numbers or dates.
     """
-    tail = grid.rows(slice(-_MOST_FOOTER_ROWS, None))
-    stop = position = len(grid.cells)
-    sums, subtotals = _Sums(grid.cells), []
+    last = tail = body.tail.rows(slice(-TAIL_ROWS, None))
+    stop = position = body.n_rows
+    sums, total = _Sums(body, range(stop - len(tail), stop)), None
     while len(tail) > 1:
         row, position = tail[-1], position - 1
         if _is_total(row, tail[:-1], figures, sums, position):
-            stop = position
-            subtotals = _find_subtotals(grid, min(row.cells), sums, position)
-        elif grid.cells.width > 1 and _is_note(tail, figures):
+            stop, total = position, (min(row.cells), position)
+        elif body.tail.cells.width > 1 and _is_note(tail, figures):
             stop = position if stop == position + 1 else stop
         elif not _may_follow_a_total(row, tail[:-1]):
             break
         tail = tail[:-1]
-    return [*subtotals, *range(stop, len(grid.cells))]
+    closing = [row.number for row in last[len(last) - (body.n_rows - stop) :]]
+    return _find_subtotals(body, *total) + closing if total else closing
 
 
 def may_be_a_total(grid: Grid) -> bool:
     """Tell whether the last row has only a few figures, as the sums of a filtered table do."""
     if len(grid.cells) <= _FEWEST_TERMS:
         return False
-    *above, last = grid.rows(slice(-_MOST_FOOTER_ROWS, None))
+    *above, last = grid.rows(slice(-TAIL_ROWS, None))
     words, numbers = _split(last)
     if words or not numbers or 0 in numbers:
         return False
@@ -63,32 +76,67 @@ def may_be_a_total(grid: Grid) -> bool:
 
 
 class _Sums:
-    """Tells how a figure follows from those above it, under either decimal mark."""
+    """Tells how a figure follows from those above it, under either decimal mark.
 
-    def __init__(self, cells: pl.DataFrame) -> None:
-        self.width, self._cells = cells.width, cells
-        self._readings: dict[int, list[pl.Series]] = {}
+    It can be asked only about the rows at the given rising `positions`.
+    """
 
-    def explain(self, column: int, position: int, start: int = 0, fewest: int = 0) -> str | None:
-        """Return "sum", "summary" (a mean, a count or a sum that could be chance) or None."""
-        text = self._cells.to_series(column)
-        if column not in self._readings:
-            if not any(way.count() for way in read_numbers(tidy(text[position : position + 1]))):
-                return None
-            self._readings[column] = TextColumn(text, "number").readings()
+    def __init__(self, body: Body, positions: Sequence[int]) -> None:
+        self._body, self._positions = body, np.array(positions, dtype=np.int64)
+        self._ledgers: dict[int, Floats] = {}
+
+    def explain(
+        self, column: int, position: int, after: int | None = None, fewest: int = _FEWEST_TERMS
+    ) -> str | None:
+        """Return "sum", "summary" (a mean, a count or a sum that could be chance) or None.
+
+        The terms are the figures above `position`, and below `after` if that is given.
+        """
+        if column not in self._ledgers:
+            # Each pass may read the file, so it takes twice the columns of the one before.
+            stop = min(column + len(self._ledgers) + 1, self._body.tail.cells.width)
+            self._add_up([c for c in range(column, stop) if c not in self._ledgers])
         found = None
-        for values in self._readings[column]:
-            value, terms = values[position], values[start:position].drop_nulls()
-            if value is None or terms.is_empty():
+        for ledger in self._ledgers[column]:
+            entry = ledger[self._positions.searchsorted(position)]
+            value, terms = entry[0], entry[1:]
+            if after is not None:
+                entry = ledger[self._positions.searchsorted(after)]
+                terms = terms - entry[1:] - _as_terms(entry[:1])[0]
+            total, n_terms, n_nonzero = terms.tolist()
+            if math.isnan(value) or not n_terms:
                 continue
-            total = float(terms.sum())
             adds_up = math.isclose(value, total, rel_tol=1e-4)
-            if adds_up and value and (terms != 0).sum() >= (fewest or _FEWEST_TERMS):
+            if adds_up and value and n_nonzero >= fewest:
                 return "sum"
-            averages = any(math.isclose(value, round(total / len(terms), n)) for n in range(12))
-            if adds_up or (averages and value) or value == position - start:
+            averages = any(math.isclose(value, round(total / n_terms, n)) for n in range(12))
+            if adds_up or (averages and value) or value == position:
                 found = "summary"
         return found
+
+    def _add_up(self, columns: list[int]) -> None:
+        """Note for each reading and position its value, then the sums of the terms above it."""
+        ledgers = np.zeros((len(columns), 2, len(self._positions), 4))
+        passed, start = np.zeros((len(columns), 2, 3)), 0
+        for cells, _, _ in self._body.parts():
+            here = (self._positions >= start) & (self._positions < start + len(cells))
+            rows = self._positions[here] - start
+            for index, column in enumerate(columns):
+                readings = TextColumn(cells.to_series(column), "number").readings()
+                for way, reading in enumerate(readings):
+                    values = reading.to_numpy()
+                    sums = np.vstack([passed[index, way], _as_terms(values)]).cumsum(axis=0)
+                    ledgers[index, way, here] = np.column_stack([values[rows], sums[rows]])
+                    passed[index, way] = sums[-1]
+            start += len(cells)
+        for column, ledger, n_read in zip(columns, ledgers, passed[:, :, 1], strict=True):
+            self._ledgers[column] = ledger[n_read == n_read.max()]
+
+
+def _as_terms(values: Floats) -> Floats:
+    """Return what each value adds to a sum, to a count, and to a count of those other than 0."""
+    read = np.isfinite(values)
+    return np.column_stack([np.where(read, values, 0), read, read & (values != 0)])
 
 
 def _split(row: Row) -> tuple[list[int], list[int]]:
@@ -116,7 +164,7 @@ def _is_total(
         return False  # The word is one of the column's categories.
     n_holes = _count_holes(row, above)
     # Each of these reads a whole column, so they are drawn only as far as they are needed.
-    explained = (sums.explain(column, position) for column in numbers)
+    explained = (sums.explain(c, position) if _is_amount(row, c) else None for c in numbers)
     if _TOTAL.fullmatch(label):
         if n_holes or words[0] in figures:
             return bool(figures)
@@ -134,18 +182,39 @@ def _is_total(
     return needed <= 0
 
 
-def _find_subtotals(grid: Grid, column: int, sums: _Sums, stop: int) -> list[int]:
+def _is_amount(row: Row, column: int) -> bool:
+    """Tell a number from the other figures, which are dates and times."""
+    text = row.cells[column]
+    if re.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?", text):
+        return True
+    return any(way.count() for way in read_numbers(tidy(pl.Series([text]))))
+
+
+def _find_subtotals(body: Body, column: int, stop: int) -> list[int]:
     """Find the rows such as "North Total" that add up the records since the last of them."""
-    found: list[int] = []
-    for position in grid.cells.to_series(column)[:stop].str.contains(_HAS_TOTAL).arg_true():
-        words, numbers = _split(grid.rows(slice(position, position + 1))[0])
-        start = found[-1] + 1 if found else 0
-        if len(words) > 1 or len(numbers) + 1 == sums.width == 2:
+    candidates = dict(_labelled_as_totals(body, column, stop))
+    sums, after, found = _Sums(body, list(candidates)), None, []
+    for position, (number, figures) in candidates.items():
+        if not any(sums.explain(c, position, after, fewest=1) == "sum" for c in figures):
             break
-        if not any(sums.explain(c, position, start, fewest=1) == "sum" for c in numbers):
-            break
-        found.append(position)
+        after = position
+        found.append(number)
     return found
+
+
+def _labelled_as_totals(
+    body: Body, column: int, stop: int
+) -> Iterator[tuple[int, tuple[int, list[int]]]]:
+    """Yield each one's position, number and columns of figures, until one looks like a record."""
+    start = 0
+    for grid in body.parts():
+        for index in grid.cells.to_series(column).str.contains(_HAS_TOTAL).arg_true():
+            (row,) = grid.rows(slice(index, index + 1))
+            words, numbers = _split(row)
+            if start + index >= stop or len(words) > 1 or len(numbers) + 1 == len(grid.header) == 2:
+                return
+            yield start + index, (row.number, numbers)
+        start += len(grid.cells)
 
 
 def _may_follow_a_total(row: Row, above: Sequence[Row]) -> bool:

@@ -1,14 +1,22 @@
 """A file's text as rows and columns, before anything is typed."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import polars as pl
 
 FIGURE = re.compile(
     r"[-+−(]?[$€£]?\s?-?[.,]?\d[-+\d.,:/'’ \xa0\u202feET]*(?:[%$€£)Z]|[€£]\)|EUR|USD|GBP|CHF)?"
 )
+
+
+Rows = TypeVar("Rows", pl.DataFrame, pl.Series)
+
+
+def take(source: Rows, rows: slice | pl.Series) -> Rows:
+    """Select rows by a slice or a mask."""
+    return source[rows] if isinstance(rows, slice) else source.filter(rows)
 
 
 class Row(NamedTuple):
@@ -43,3 +51,17 @@ class Grid(NamedTuple):
     def rows(self, part: slice) -> list[Row]:
         """Return some of the rows."""
         return list(map(Row.of, self.numbers[part], self.cells[part].iter_rows()))
+
+    def take(self, rows: slice | pl.Series) -> "Grid":
+        """Select rows by a slice or a mask."""
+        return Grid(take(self.cells, rows), take(self.numbers, rows), self.header)
+
+    @classmethod
+    def join(cls, parts: Iterable["Grid"]) -> "Grid":
+        """Stack parts of one grid."""
+        cells, numbers, headers = zip(*parts, strict=True)
+        return cls(pl.concat(cells, rechunk=False), pl.concat(numbers), headers[0])
+
+
+# A grid that need not fit in memory. Each call goes through it again, in one part or more.
+Parts: TypeAlias = Callable[[], Iterable[Grid]]

@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from rarebird.data import limits
-from rarebird.data.footer import find_footer, may_be_a_total
-from rarebird.data.grid import FIGURE, Grid, Row
+from rarebird.data.footer import TAIL_ROWS, Body, find_footer, may_be_a_total
+from rarebird.data.grid import FIGURE, Grid, Parts, Row
 from rarebird.data.spelling import is_gap
 
 HEAD_ROWS = 100
@@ -77,49 +78,109 @@ def _is_data(row: Row, below: Sequence[Row], figures: list[int]) -> bool:
     return not ((steps > 0).all() or (steps == -1).all())
 
 
+class Layout(NamedTuple):
+    """Which of a grid's columns and rows are data.
+
+    `used` holds the positions of those columns. `aside` holds the numbers of the rows that are
+    units, totals or notes, and `padded` tells whether any row is blank or repeats the header.
+    """
+
+    used: list[int]
+    padded: bool
+    aside: Sequence[int] = ()
+    n_rows: int = 0
+    last_number: int = 0
+
+    def trim(self, grid: Grid) -> Grid:
+        """Drop from any part of the grid what is not data, and name the columns."""
+        grid = _without_padding(grid) if self.padded else grid
+        if self.aside:
+            grid = grid.take(~grid.numbers.is_in(self.aside))
+        header = [grid.header[i] for i in self.used]
+        cells = grid.cells.clone() if len(header) == len(grid.header) else grid.cells[:, self.used]
+        cells.columns = unique_names(header)
+        return Grid(cells, grid.numbers, header)
+
+
 def trim(grid: Grid, unit: str) -> tuple[Grid, list[int]]:
-    """Drop what is not data and name the columns. Also return the positions of those kept."""
-    cells, numbers, header = grid
-    limits.check_columns(cells.width)
-    used = [i for i, name in enumerate(header) if name.strip() or not _empty(cells.to_series(i))]
-    header = [header[i] for i in used]
-    cells = cells[:, used]
-    cells.columns = unique_names(header)
-    padding = _padding(cells, header)
-    if padding.any():
-        cells, numbers = cells.filter(~padding), numbers.filter(~padding)
-    grid = Grid(cells, numbers, header)
-    head = grid.rows(slice(HEAD_ROWS))
-    aside = [0] * _is_units_row(head) + find_footer(grid, _figure_columns(head))
+    """Drop what is not data from a whole grid. Also return the positions of the columns kept."""
+    layout = find_layout([grid], lambda: [grid], unit)
+    return layout.trim(grid), layout.used
+
+
+def find_layout(parts: Iterable[Grid], again: Parts, unit: str) -> Layout:
+    """Go through a grid's `parts`, and `again` only if a closing row may be a total."""
+    layout, first, tail = _scan(parts)
+
+    def records() -> Iterator[Grid]:
+        return map(layout.trim, again())
+
+    head = first.rows(slice(None))
+    figures = _figure_columns(head)
+    aside = [head[0].number] if _is_units_row(head) else []
+    aside += find_footer(Body(records, layout.n_rows, tail), figures)
     if aside:
-        listed = ", ".join(map(str, numbers.gather(aside[:_LINES_SHOWN])))
-        listed += ", ..." * (len(aside) > _LINES_SHOWN)
+        listed = ", ".join(map(str, aside[:_LINES_SHOWN])) + ", ..." * (len(aside) > _LINES_SHOWN)
         warnings.warn(f"Left out {unit} {listed}: units, totals or notes, not data.", stacklevel=2)
-        kept = pl.repeat(True, len(cells), eager=True).scatter(aside, False)
-        grid = Grid(cells.filter(kept), numbers.filter(kept), header)
-    if may_be_a_total(grid):
+        tail = tail.take(~tail.numbers.is_in(aside))
+    last_number = tail.numbers[-1] if len(tail.numbers) else 0
+    if may_be_a_total(tail):
         warnings.warn(
-            f"Kept {unit} {grid.numbers[-1]}, which holds only figures that are not the columns' "
+            f"Kept {unit} {last_number}, which holds only figures that are not the columns' "
             "sums. If it is a total all the same, delete it.",
             stacklevel=2,
         )
-    return grid, used
+    n_rows = layout.n_rows - len(set(aside))
+    return layout._replace(aside=aside, n_rows=n_rows, last_number=last_number)
 
 
-def _empty(column: pl.Series) -> bool:
-    return not column.str.contains(r"\S").any()
+def _scan(parts: Iterable[Grid]) -> tuple[Layout, Grid, Grid]:
+    """Return the layout but for units and totals, and the first and the last rows under it."""
+    heads: list[Grid] = []
+    tails: list[Grid] = []
+    used: set[int] = set()
+    n_rows, padded = 0, False
+    for part in parts:
+        limits.check_columns(part.cells.width)
+        grid = _without_padding(part)
+        for i, name in enumerate(grid.header):
+            if i not in used and (name.strip() or not _blank(grid.cells.to_series(i)).all()):
+                used.add(i)
+        if n_rows < HEAD_ROWS:
+            heads = [Grid.join([*heads, grid.take(slice(HEAD_ROWS - n_rows))])]
+        # Enough rows to leave a full tail once a footer is gone.
+        tails = [Grid.join([*tails, grid]).take(slice(-3 * TAIL_ROWS, None))]
+        n_rows, padded = n_rows + len(grid.cells), padded or grid is not part
+    layout = Layout(sorted(used), False)
+    first, last = layout.trim(heads[0]), layout.trim(tails[0])
+    return layout._replace(padded=padded, n_rows=n_rows), first, last
 
 
-def _padding(cells: pl.DataFrame, header: list[str]) -> pl.Series:
-    """Mark blank rows, and the repeated headers of files that were joined end to end."""
-    blank = repeated = pl.repeat(True, len(cells), eager=True)
-    for column, name in zip(cells, header, strict=True):
-        if blank.any():
-            blank = blank & ~column.str.contains(r"\S").fill_null(False)
-        if repeated.any():
-            repeated = repeated & (column.fill_null("") == name)
-    only_figures = all(FIGURE.fullmatch(name) for name in header if name)
-    return blank if only_figures else blank | repeated
+def _blank(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars_start().fill_null("") == ""
+
+
+def _without_padding(grid: Grid) -> Grid:
+    """Drop blank rows, and the repeated headers of files that were joined end to end."""
+    padding = _rows_of(grid.cells, [""] * len(grid.header))
+    if not all(FIGURE.fullmatch(name) for name in grid.header if name.strip()):
+        padding.append(_rows_of(grid.cells, grid.header))
+    if padding.is_empty():
+        return grid
+    return grid.take(pl.repeat(True, len(grid.cells), eager=True).scatter(padding, False))
+
+
+def _rows_of(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
+    """Find the rows that hold these texts. The first column rules out nearly all others."""
+    rows = None
+    for position, text in enumerate(texts):
+        column = cells.to_series(position)
+        column = column if rows is None else column.gather(rows)
+        same = column == text if text.strip() else _blank(column)
+        rows = same.arg_true() if rows is None else rows.filter(same)
+        if rows.is_empty():
+            break
+    return pl.Series(dtype=pl.UInt32) if rows is None else rows
 
 
 def _is_units_row(head: Sequence[Row]) -> bool:

@@ -36,8 +36,9 @@ def check_expanded(n_rows: int, n_columns: int) -> None:
     check_limit(n_rows * n_columns, MAX_EXPANDED_CELLS, "The table spans {} cells", remedy)
 
 
-def check_unpacked(n_bytes: int, n_packed: int) -> None:
+def check_unpacked(n_bytes: int, n_packed: int, in_memory: bool = True) -> None:
     """Refuse a compressed file that unpacks to too much."""
-    limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * n_packed))
+    limit = max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * n_packed)
+    limit = min(MAX_UNPACKED_BYTES, limit) if in_memory else limit
     remedy = "Save the table as plain CSV or Parquet."
     check_limit(n_bytes, limit, "The file unpacks to {} bytes or more", remedy)

@@ -6,7 +6,8 @@ from collections import Counter
 import polars as pl
 
 # A leading zero, or more digits than a 64-bit integer holds, marks a code rather than an amount.
-CODE = r"^(?:0[0-9]+|[0-9]{19,})$"
+_CODE_DIGITS = 19
+CODE = rf"^(?:0[0-9]+|[0-9]{{{_CODE_DIGITS},}})$"
 
 _PARTS = (
     r"^(?<before>[^0-9.,]{0,8})(?<digits>[0-9.,](?:[0-9.,'’ ]*[0-9.])?)"
@@ -21,6 +22,13 @@ _SHAPE = re.compile(
 )
 
 
+def has_codes(text: pl.Series) -> bool:
+    """Tell whether any cell is a code made of digits."""
+    # Most columns of whole numbers are cleared without the slower pattern.
+    suspects = text.filter((text < "1") | (text.str.len_bytes() >= _CODE_DIGITS))
+    return (suspects >= "00").any() and suspects.str.contains(CODE).any()
+
+
 def read_numbers(levels: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Read tidied texts with a decimal point, and again with a decimal comma.
 
@@ -29,7 +37,9 @@ def read_numbers(levels: pl.Series) -> tuple[pl.Series, pl.Series]:
     text = levels.str.replace("[−–]", "-").str.replace(rf"^([{_SIGNS}]) ?-$", "${1}0")
     parts = text.str.extract_groups(_PARTS).struct.unnest()
     parts = parts.with_columns(shape=pl.col("before") + "#" + pl.col("after"))
-    signs, percent = _signs(dict(parts["shape"].drop_nulls().value_counts().iter_rows()))
+    # A bare 0 goes with any unit, so it has no say in which.
+    shapes = parts["shape"].filter(text != "0").drop_nulls()
+    signs, percent = _signs(dict(shapes.value_counts().iter_rows()))
     digits = pl.col("digits")
     sign = pl.col("shape").replace_strict(signs, default=None, return_dtype=pl.Float64)
     sign = pl.when((digits == "0") & (pl.col("shape") == "#")).then(1.0).otherwise(sign)
@@ -78,29 +88,3 @@ def _meaning(shape: str) -> tuple[float, str] | None:
     unit = (currency or unit).strip()
     singular = unit.removesuffix("s") if len(unit) > 2 else unit
     return (1.0 if marks in ("", "+") else -1.0), singular
-
-
-def read_bare_numbers(text: pl.Series, mark: str) -> pl.DataFrame:
-    """Read the cells that hold only a number which a float keeps in full.
-
-    Returns each value, under the column's name, and the spreadsheet format that shows it as it
-    is written.
-    """
-    group = "," if mark == "." else "."
-    parts = text.str.extract_groups(
-        rf"^\s*(?<whole>-?(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+))"
-        rf"(?:[{mark}](?<fraction>[0-9]{{1,30}}))?(?<exponent>[eE][-+]?[0-9]{{1,2}})?\s*$"
-    ).struct.unnest()
-    whole = pl.col("whole").str.replace_all(group, "", literal=True)
-    fraction, exponent = ("." + pl.col("fraction")).fill_null(""), pl.col("exponent")
-    is_code = (fraction == "") & exponent.str.contains("^.[0-9]").fill_null(False)  # 1E5
-    fits = (whole.str.len_bytes() <= 15) & ~is_code
-    value = pl.when(fits).then(whole + fraction + exponent.fill_null(""))
-    pattern = pl.concat_str(
-        pl.when(whole != pl.col("whole")).then(pl.lit("#,##0")).otherwise(pl.lit("0")),
-        fraction.str.replace_all("[0-9]", "0"),
-        exponent.str.replace(".+", "E+00").fill_null(""),
-    )
-    return parts.select(
-        value.cast(pl.Float64).alias(text.name), pattern.alias(f"{text.name} format")
-    )

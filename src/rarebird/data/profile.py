@@ -13,6 +13,11 @@ MIN_DRIFT_ROWS = 10
 _SAMPLE_ROWS = 2000
 
 
+def sample_step(n_rows: int) -> int:
+    """Return the step between the rows that stand for a table. Such a sample's own step is 1."""
+    return max(-(-n_rows // _SAMPLE_ROWS), 1)
+
+
 class Profile(NamedTuple):
     """One value for each feature, 0 where it had none.
 
@@ -30,7 +35,7 @@ class Profile(NamedTuple):
     @classmethod
     def of(cls, X: Floats, schema: Schema) -> "Profile":
         """Summarise an encoded table from an even sample of its rows."""
-        sample = X[:: 1 + len(X) // _SAMPLE_ROWS].astype(np.float64, copy=False)
+        sample = X[:: sample_step(len(X))].astype(np.float64, copy=False)
         low, typical, high = _quantiles(sample, [0.005, 0.5, 0.995])
         for feature in np.flatnonzero(schema.n_values):
             levels = sample[~np.isnan(sample[:, feature]), feature].astype(np.int64)
@@ -42,7 +47,7 @@ class Profile(NamedTuple):
         """Name the columns of an encoded table that no longer look as they did in training."""
         if len(X) < MIN_DRIFT_ROWS:
             return []
-        X = X[:: 1 + len(X) // _SAMPLE_ROWS]
+        X = X[:: sample_step(len(X))]
         now = Profile.of(X, schema)
         # Chance alone moves shares and medians further in a small table.
         chance = 1 / np.sqrt(len(X))

@@ -1,33 +1,39 @@
 """Reading a table from CSV, TSV, xlsx, Parquet, ARFF or KEEL. The content decides which."""
 
-import codecs
-import gzip
 import io
 import re
-import sys
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import polars as pl
 
-from rarebird.data import limits
+from rarebird.data import limits, source
 from rarebird.data.arff import parse_arff
 from rarebird.data.atomic import STANDARD_STREAM, PathLike
-from rarebird.data.delimited import Dialect, read_delimited
+from rarebird.data.delimited import read_delimited
+from rarebird.data.dialect import Dialect, find_dialect
 from rarebird.data.layout import unique_names
 from rarebird.data.notation import Notation
-from rarebird.data.sheet import Sheet
+from rarebird.data.sheet import Format, Sheet
+from rarebird.data.source import ENCODING_OPTION, FORMATS, Text, Workspace
 from rarebird.data.workbook import ZIP_SIGNATURE, read_workbook
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_ENCODING_OPTION = "--encoding (in Python, encoding=)"
+_PARQUET_PART_CELLS = 4_000_000
+_HEAD_BYTES = 1 << 16
 _OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_ARFF_START = re.compile(r"(?i)(?:\s|[%#$][^\r\n]*+)*+@(?:relation|attribute)\b")
+_REMARK = re.compile(r"\s*(?:[%#$]|$)")
+_ARFF_START = re.compile(r"(?i)\s*@(?:relation|attribute)\b")
 _OTHER_FORMAT = re.compile(r'(?i)\s*(?:%PDF|<\?xml|<!doctype|<html|<table|\[?\s*\{\s*")')
-_FORMATS = "Save it as CSV, TSV, xlsx, Parquet, ARFF or KEEL"
+
+
+class OpenTable(NamedTuple):
+    """A file whose layout is known. Each call of `parts` goes through all of its rows."""
+
+    parts: Callable[[], Iterator[Sheet]]
+    n_rows: int
 
 
 def read_table(
@@ -56,7 +62,7 @@ def read_table(
     header_row : the line or row that names the columns, from 1; 0 if none does.
     missing : further spellings of "missing", such as ["pending", "-999"].
     """
-    source = read_sheet(
+    rows = read_sheet(
         path,
         encoding=encoding,
         delimiter=delimiter,
@@ -66,12 +72,21 @@ def read_table(
         header_row=header_row,
         missing=missing,
     )
-    return source.typed()[0]
+    return rows.typed()[0]
 
 
-def read_sheet(
+def read_sheet(path: PathLike, **options: Any) -> Sheet:
+    """Read all of a file's rows without typing them. The options are those of `open_table`."""
+    with open_table(path, hold=True, **options) as table:
+        (sheet,) = table.parts()
+    return sheet
+
+
+@contextmanager
+def open_table(
     path: PathLike,
     *,
+    hold: bool = False,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -80,105 +95,104 @@ def read_sheet(
     header_row: int | None = None,
     missing: Sequence[str] = (),
     usual_encoding: str | None = None,
-) -> Sheet:
-    """Read a file's rows without typing them. The options are those of `read_table`.
+) -> Iterator[OpenTable]:
+    """Open a file to be read in parts, or with `hold` in one. Spreadsheets and ARFF are always one.
 
-    `usual_encoding` takes the place of Windows-1252 for text that is not Unicode.
+    The options are those of `read_table`. `usual_encoding` takes the place of Windows-1252 for
+    text that is not Unicode.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    missing = [missing] if isinstance(missing, str) else list(map(str, missing))
+
+    def parts() -> Iterator[Sheet]:
+        with _naming(path):
+            for part in table.parts():
+                _check_cells(part)
+                yield replace(part, given=Notation(decimal, day_first), missing=missing)
+
+    with Workspace(hold) as space:
+        with _naming(path):
+            file = source.open_bytes(path, space)
+            beginning = source.first_bytes(file, _HEAD_BYTES)
+            if beginning.startswith((ZIP_SIGNATURE, _OLD_EXCEL_SIGNATURE)):
+                table = _in_one_part(Sheet(*read_workbook(file.read(), sheet, header_row), "xlsx"))
+            elif beginning.startswith(b"PAR1") and b"\0" in beginning:
+                table = _open_parquet(file, hold)
+            else:
+                text, marked = source.open_text(file, encoding, usual_encoding, space)
+                name = Path(path).name.lower()
+                table = _open_text(text, marked, name, delimiter, header_row, hold)
+            if not table.n_rows:
+                raise ValueError("The table is empty: it has column names but no rows.")
+        yield OpenTable(parts, table.n_rows)
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
     try:
-        data = _read_bytes(path)
-        if data.startswith((ZIP_SIGNATURE, _OLD_EXCEL_SIGNATURE)):
-            found = Sheet(*read_workbook(data, sheet, header_row), "xlsx")
-        elif data.startswith(b"PAR1") and b"\0" in data:
-            found = _parquet_sheet(data)
-        else:
-            text, marked = _decode(data, encoding, usual_encoding)
-            found = _text_sheet(text, marked, Path(path).name.lower(), delimiter, header_row)
-        _check_cells(found)
+        yield
     except ValueError as error:
         name = "Standard input" if str(path) == STANDARD_STREAM else path
         raise ValueError(f"{name}: {error}") from None
-    missing = [missing] if isinstance(missing, str) else list(map(str, missing))
-    return replace(found, given=Notation(decimal, day_first), missing=missing)
 
 
-def _read_bytes(path: PathLike) -> bytes:
+def _in_one_part(sheet: Sheet) -> OpenTable:
+    return OpenTable(lambda: iter([sheet]), len(sheet.cells) if sheet.cells.width else 0)
+
+
+@contextmanager
+def _reading_parquet() -> Iterator[None]:
     try:
-        stream = str(path) == STANDARD_STREAM
-        data = sys.stdin.buffer.read() if stream else Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise ValueError(f"{error.strerror}. Give the path of a file that can be read.") from None
-    return _unpack(data) if data.startswith(b"\x1f\x8b") else data
-
-
-def _unpack(packed: bytes) -> bytes:
-    source, unpacked = io.BytesIO(packed), io.BytesIO()
-    try:
-        with gzip.open(source) as file:
-            while chunk := file.read(1 << 24):
-                limits.check_unpacked(unpacked.tell() + len(chunk), source.tell())
-                unpacked.write(chunk)
-    except (OSError, EOFError, zlib.error):
-        raise ValueError("The gzip file is damaged or cut short. Fetch it again.") from None
-    return unpacked.getvalue()
-
-
-def _parquet_sheet(data: bytes) -> Sheet:
-    try:
-        limits.check_columns(len(pl.read_parquet_schema(io.BytesIO(data))))
-        cells = pl.read_parquet(io.BytesIO(data))
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise ValueError("The Parquet file is damaged or cut short. Fetch it again.") from None
-    header = cells.columns
-    cells.columns = unique_names(header)
-    return Sheet(cells, pl.int_range(len(cells), eager=True) + 1, header, "parquet")
 
 
-def _text_sheet(
-    text: str, marked: bool, name: str, delimiter: str | None, header_row: int | None
-) -> Sheet:
-    if text.count("\0", 0, 1000) * 4 > min(len(text), 1000) or re.search("[\1-\10]", text[:1000]):
-        raise ValueError(f"This is not text. {_FORMATS}, or name its {_ENCODING_OPTION}.")
-    if _ARFF_START.match(text):
-        cells, declared, lines, inputs, outputs = parse_arff(text)
+def _open_parquet(file: BinaryIO, hold: bool) -> OpenTable:
+    with _reading_parquet():
+        rows = pl.scan_parquet(file)
+        header = rows.collect_schema().names()
+        limits.check_columns(len(header))
+        n_rows = rows.select(pl.len()).collect().item() if header else 0
+
+    def parts() -> Iterator[Sheet]:
+        size = n_rows if hold else _PARQUET_PART_CELLS // len(header) + 1
+        for start in range(0, n_rows, size):
+            with _reading_parquet():
+                cells = rows.slice(start, size).collect()
+            cells.columns = unique_names(header)
+            yield Sheet(cells, pl.int_range(len(cells), eager=True) + start + 1, header, "parquet")
+
+    return OpenTable(parts, n_rows)
+
+
+def _open_text(
+    text: Text, marked: bool, name: str, delimiter: str | None, header_row: int | None, hold: bool
+) -> OpenTable:
+    head = text.head(_HEAD_BYTES)
+    if head.count("\0", 0, 1000) * 4 > min(len(head), 1000) or re.search("[\1-\10]", head[:1000]):
+        raise ValueError(f"This is not text. {FORMATS}, or name its {ENCODING_OPTION}.")
+    if _ARFF_START.match(next((line for line in text.lines() if not _REMARK.match(line)), "")):
+        cells, declared, lines, inputs, outputs = parse_arff(text.head())
         target = outputs[0] if len(outputs) == 1 else None
         left_out = set(cells.columns) - {*inputs, *outputs}
-        return Sheet(cells, lines, cells.columns, "arff", Dialect(), target, declared, left_out)
-    if _OTHER_FORMAT.match(text):
-        raise ValueError(f"This is JSON, markup or PDF. {_FORMATS}.")
-    grid, dialect = read_delimited(text, delimiter, header_row)
+        return _in_one_part(
+            Sheet(cells, lines, cells.columns, "arff", Dialect(), target, declared, left_out)
+        )
+    if _OTHER_FORMAT.match(head):
+        raise ValueError(f"This is JSON, markup or PDF. {FORMATS}.")
+    dialect, text = find_dialect(text, delimiter)
+    dialect = dialect._replace(marked=marked)
+    # A file of one piece is parsed once, however many passes are made.
+    hold = hold or text.file.seek(0, io.SEEK_END) <= source.PIECE_BYTES
+    grids, n_rows = read_delimited(text, dialect.delimiter, header_row, hold)
     tabs = dialect.delimiter == "\t" and not name.endswith((".csv", ".csv.gz"))
-    return Sheet(*grid, "tsv" if tabs else "csv", dialect._replace(marked=marked))
-
-
-def _decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, bool]:
-    """Return the text, and whether it was anything but plain UTF-8."""
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        # Its ranking is made for prose, and takes short UTF-8 tables with symbols for cp1252.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
-        fitting = {name for match in matches for name in match.could_be_from_charset}
-        candidates = _ENCODINGS[:-1] if usual else _ENCODINGS
-        encoding = next((name for name in candidates if name in fitting), usual or "utf_8")
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise ValueError(f"There is no encoding {encoding!r}. Check {_ENCODING_OPTION}.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"Line {line} is not {error.encoding} text. {_FORMATS}, or name its {_ENCODING_OPTION}."
-        ) from None
-    marked = text.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8"
-    return text.removeprefix("\ufeff"), marked
+    kind: Format = "tsv" if tabs else "csv"
+    return OpenTable(lambda: (Sheet(*grid, kind, dialect) for grid in grids()), n_rows)
 
 
 def _check_cells(sheet: Sheet) -> None:
-    if sheet.cells.is_empty():
-        raise ValueError("The table is empty: it has column names but no rows.")
     for column in sheet.cells:
         if column.dtype == pl.String and column.estimated_size() > limits.MAX_CELL_BYTES:
             sizes = column.str.len_bytes().fill_null(0)

@@ -2,23 +2,35 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from rarebird.data.cells import TextColumn
-from rarebird.data.delimited import Dialect
+from rarebird.data.dialect import Dialect
 from rarebird.data.frames import Kind
+from rarebird.data.grid import take
 from rarebird.data.notation import Notation
 from rarebird.data.schema import Column, match_names
 from rarebird.data.spelling import as_booleans, keys_of, merge_categories, merge_truths, read_labels
-from rarebird.data.values import as_text, narrowest
+from rarebird.data.values import as_text, first_unrounded, narrowest
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "arff", "dat"]
+
+
+class Totals(NamedTuple):
+    """What some rows are told about the table that they come from.
+
+    `n_limits` gives the counts to warn of, for cells such as "<0.5". A `digest` of the table
+    supplies the evidence of the other columns.
+    """
+
+    n_limits: Mapping[str, int]
+    digest: "Sheet | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,28 @@ class Sheet:
     left_out: Collection[str] = ()
     given: Notation = field(default_factory=Notation)
     missing: Sequence[str] = ()
-    _texts: dict[tuple[str, Kind | None], TextColumn] = field(default_factory=dict, repr=False)
+    totals: Totals | None = None
+
+    @cached_property
+    def _texts(self) -> dict[tuple[str, Kind | None], TextColumn]:
+        return {}
+
+    def take(self, rows: slice | pl.Series) -> "Sheet":
+        """Select rows by a slice or a mask."""
+        declared = None if self.declared is None else take(self.declared, rows)
+        cells, numbers = take(self.cells, rows), take(self.row_numbers, rows)
+        return replace(self, cells=cells, row_numbers=numbers, declared=declared)
+
+    @classmethod
+    def join(cls, parts: Sequence["Sheet"]) -> "Sheet":
+        """Stack rows of one file."""
+        declared = [part.declared for part in parts if part.declared is not None]
+        return replace(
+            parts[0],
+            cells=pl.concat(part.cells for part in parts),
+            row_numbers=pl.concat(part.row_numbers for part in parts),
+            declared=pl.concat(declared) if declared else None,
+        )
 
     @property
     def unit(self) -> str:
@@ -63,6 +96,8 @@ class Sheet:
     @cached_property
     def evidence(self) -> Notation:
         """The notation on which all the columns that prove one agree."""
+        if self.totals and self.totals.digest:
+            return self.totals.digest.evidence
         proofs = [column.lesson for column in self._read(dict.fromkeys(self.cells.columns))]
         decimals = {proof.decimal for proof in proofs} - {None}
         orders = {proof.day_first for proof in proofs} - {None}
@@ -105,6 +140,21 @@ class Sheet:
                 values, notations[name] = self._feature(name, trained.get(name))
             typed.append(narrowest(self._without_placeholders(values)).alias(name))
         return pl.DataFrame(typed), notations
+
+    def testimony(
+        self, expect: Mapping[str, Column]
+    ) -> Iterator[tuple[str, Mapping[object, int], int]]:
+        """Yield each column's name, its `TextColumn.witnesses`, and its number of limits."""
+        kinds = {name: _kind(expect.get(name)) for name in self.cells.columns}
+        kinds = {name: k if k in ("number", "date") else None for name, k in kinds.items()}
+        texts = {column.text.name: column for column in self._read(kinds)}
+        for name in kinds:
+            if name in texts:
+                yield name, texts[name].witnesses(), texts[name].n_limits
+            elif name in expect and (self.missing or expect[name].kind != "number"):
+                # Stored values are spelled as 1, or as 1.0 if any other has a fraction.
+                row = first_unrounded(self.stored(name))
+                yield name, {} if row is None else {"unrounded": row}, 0
 
     def stored(self, name: str) -> pl.Series:
         """Return a column with the type that the file gives it, if it gives one."""
@@ -190,7 +240,8 @@ class Sheet:
             flags = merge_categories(column.text, trained.levels)
             if flags.is_in(trained.levels).all():
                 return flags.cast(pl.Int64), Notation()
-        values, used = column.values(self._fallback(column, trained))
+        n_limits = self.totals.n_limits.get(name, 0) if self.totals else None
+        values, used = column.values(self._fallback(column, trained), n_limits)
         return (as_booleans(values) if column.kind == "category" else values), used
 
     def _fallback(self, column: TextColumn, trained: Column | None) -> Notation:

@@ -50,11 +50,11 @@ def respell(text: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
 def merge_categories(text: pl.Series, known: Sequence[str] = (), label: bool = False) -> pl.Series:
     """Give each category one spelling, and blank those that mean "missing".
 
-    The spelling is that of a `known` category if one matches, and otherwise the commonest.
+    The spelling is that of the `known` category that matches or, if none is known, the commonest.
     """
     levels = text.alias("level").drop_nulls().value_counts()
     levels = levels.with_columns(word=tidy(levels["level"], "NFC"), key=keys_of(levels["level"]))
-    if levels["key"].n_unique() < len(levels):
+    if not known and levels["key"].n_unique() < len(levels):
         levels = levels.with_columns(pl.col("count").sum().over("word"))
         levels = levels.sort("count", "word", descending=[True, False])
         levels = levels.with_columns(pl.col("word").first().over("key"))

@@ -1,5 +1,8 @@
 """One type for each kind of value, whichever format stored it."""
 
+import math
+
+import numpy as np
 import polars as pl
 
 from rarebird.data.date_text import MOMENT
@@ -16,20 +19,31 @@ def narrowest(values: pl.Series) -> pl.Series:
         # By way of text, a 32-bit 0.1 stays 0.1.
         values = values.cast(pl.String) if values.dtype in (pl.Float16, pl.Float32) else values
         values = without_nan(values.cast(pl.Float64))
-        is_whole = all(
-            ((part.floor() == part) & (part.abs() <= 2**53)).all()
-            for part in (values.head(100), values)
-        )
-        return values.cast(pl.Int64) if is_whole else values
+        return values.cast(pl.Int64) if first_unrounded(values) is None else values
     if values.dtype == pl.Datetime:
         values = values.dt.replace_time_zone(None).cast(MOMENT)
-        return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
+        return values.dt.date() if first_unrounded(values) is None else values
     return values
+
+
+def first_unrounded(values: pl.Series) -> int | None:
+    """Return the first row whose number is not whole, or whose moment is not at midnight."""
+    if values.dtype == pl.Datetime:
+        local = values.dt.replace_time_zone(None)
+        return (local.dt.truncate("1d") != local).arg_true().first()  # type: ignore[return-value]
+    if values.dtype.is_numeric() and not values.dtype.is_integer():
+        for part in (values.head(100), values):
+            numbers = part.cast(pl.Float64).to_numpy()
+            unrounded = (np.floor(numbers) < numbers) | (np.abs(numbers) > 2**53)
+            if unrounded.any():
+                return int(unrounded.argmax())
+    return None
 
 
 def without_nan(values: pl.Series) -> pl.Series:
     """Turn NaN into null, the one blank."""
-    return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
+    # A sum is far quicker than a search, and is NaN if any value is.
+    return values.fill_nan(None) if values.dtype.is_float() and math.isnan(values.sum()) else values
 
 
 def as_flat(values: pl.Series) -> pl.Series:

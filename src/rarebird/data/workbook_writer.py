@@ -16,6 +16,7 @@ _MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _LONGEST_CELL = 32_767
 _LARGEST_EXACT = 10**15
+_REMEDY = "Write CSV or Parquet instead."
 _MOMENT_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
 
 
@@ -54,15 +55,19 @@ def write_workbook(
             raise error.args[0] from None
 
 
+def check_rows(n_rows: int) -> None:
+    """Refuse more rows than a sheet has."""
+    check_limit(n_rows, _MOST_ROWS, "The xlsx sheet would have {} rows", _REMEDY)
+
+
 def _check_fits(table: pl.DataFrame) -> None:
-    remedy = "Write CSV or Parquet instead."
-    check_limit(len(table), _MOST_ROWS, "The xlsx sheet would have {} rows", remedy)
-    check_limit(table.width, _MOST_COLUMNS, "The xlsx sheet would have {} columns", remedy)
+    check_rows(len(table))
+    check_limit(table.width, _MOST_COLUMNS, "The xlsx sheet would have {} columns", _REMEDY)
     for column in table:
         if column.dtype in (pl.String, pl.Enum, pl.Categorical) and len(column):
             longest = column.cast(pl.String).str.len_chars().fill_null(0).top_k(1)[0]
             what = f"An xlsx cell in {column.name!r} would have {{}} characters"
-            check_limit(longest, _LONGEST_CELL, what, remedy)
+            check_limit(longest, _LONGEST_CELL, what, _REMEDY)
 
 
 def _width(name: str, column: pl.Series) -> int:

@@ -2,12 +2,15 @@
 
 import codecs
 import gzip
+import io
 import sys
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import cast, get_args
 
 import polars as pl
@@ -15,14 +18,14 @@ import polars as pl
 from rarebird._types import Array
 from rarebird.data.arff_writer import write_arff
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
+from rarebird.data.bare_numbers import NumberColumn, as_number, read_bare_numbers
 from rarebird.data.layout import unique_names
-from rarebird.data.number_text import CODE, read_bare_numbers
+from rarebird.data.number_text import has_codes
 from rarebird.data.sheet import Format, Sheet
-from rarebird.data.spelling import is_gap
-from rarebird.data.values import as_flat, as_text, narrowest
-from rarebird.data.workbook_writer import write_workbook
+from rarebird.data.values import as_flat, as_text
+from rarebird.data.workbook_writer import check_rows, write_workbook
 
-_CHUNK_ROWS = 100_000
+_CHUNK_CELLS = 2_000_000
 _FORMULA = r"^(?:[\t\r]|\s*[-=+@＝＋－＠]\s*\S)"
 _SIGNED_NUMBER = r"^[-+](?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
@@ -41,10 +44,16 @@ def check_output_name(path: PathLike) -> Format:
     )
 
 
+def check_output_size(path: PathLike, n_rows: int) -> None:
+    """Refuse, before they are made, more rows than the output's format can hold."""
+    if check_output_name(path) == "xlsx":
+        check_rows(n_rows)
+
+
 def write_frame(path: PathLike, frame: pl.DataFrame) -> None:
     """Write a table that is wholly ours."""
     nothing = Sheet(pl.DataFrame(), pl.Series(dtype=pl.Int64), [], "csv")
-    _write(path, nothing, frame, frame.columns, frame.columns, None, ())
+    _write(path, nothing, [frame], frame.columns, frame.columns, None, ())
 
 
 def write_table(
@@ -63,19 +72,11 @@ def write_table(
     that name already. `target` names the class for ARFF and KEEL, which declare it. In it
     and the `measured` columns only a number's value matters, and not how it is written.
     """
-    output, replaced = check_output_name(path), replaced or {}
-    own = sheet.cells
-    if sheet.declared is not None and output not in ("csv", "tsv"):
-        own = sheet.declared
+    own, replaced = _own_cells(sheet, path), replaced or {}
     if rows is not None:
         own = own[pl.Series(rows, dtype=pl.Int64)]
     ours = [] if added is None else added.get_columns()
-    names = unique_names([column.name for column in ours], taken=own.columns)
-    for column, name in zip(ours, names, strict=True):
-        if column.name in own:
-            warnings.warn(
-                f"The input has {column.name!r} already, so ours is {name!r}.", stacklevel=2
-            )
+    names = _name_ours([column.name for column in ours], own.columns)
     if unknown := replaced.keys() - set(own.columns):
         raise ValueError(f"The table has no column called {min(unknown)!r} to replace.")
     composed = {**replaced, **dict(zip(names, ours, strict=True))}
@@ -84,13 +85,48 @@ def write_table(
             raise ValueError(f"{name!r} has {len(column):,} values for {len(own):,} rows.")
     table = own.with_columns(column.alias(name) for name, column in composed.items())
     header = [*sheet.header, *names]
-    _write(path, sheet, table, header, list(composed), target or sheet.target, measured)
+    _write(path, sheet, [table], header, list(composed), target or sheet.target, measured)
+
+
+def write_batches(
+    path: PathLike, digest: Sheet, batches: Iterable[tuple[Sheet, pl.DataFrame]]
+) -> None:
+    """Write each batch's rows and then the columns added to it, as `write_table` does.
+
+    `digest` stands for the whole input. Only xlsx, ARFF and KEEL hold all the rows at once.
+    """
+    names: list[str] = []
+
+    def joined(batch: Sheet, added: pl.DataFrame) -> pl.DataFrame:
+        own = _own_cells(batch, path)
+        names[:] = names or _name_ours(added.columns, own.columns)
+        return own.hstack([column.alias(name) for column, name in zip(added, names, strict=True)])
+
+    tables = (joined(*batch) for batch in batches)
+    # The first batch gives the names, and a failure in it leaves even a pipe untouched.
+    tables_again = chain(iter([next(tables)]), tables)
+    _write(path, digest, tables_again, [*digest.header, *names], names, digest.target, ())
+
+
+def _own_cells(sheet: Sheet, path: PathLike) -> pl.DataFrame:
+    as_written = check_output_name(path) in ("csv", "tsv")
+    return sheet.cells if as_written or sheet.declared is None else sheet.declared
+
+
+def _name_ours(wanted: list[str], taken: list[str]) -> list[str]:
+    names = unique_names(wanted, taken)
+    for first_choice, name in zip(wanted, names, strict=True):
+        if first_choice in taken:
+            warnings.warn(
+                f"The input has {first_choice!r} already, so ours is {name!r}.", stacklevel=3
+            )
+    return names
 
 
 def _write(
     path: PathLike,
     sheet: Sheet,
-    table: pl.DataFrame,
+    tables: Iterable[pl.DataFrame],
     header: list[str],
     composed: list[str],
     target: str | None,
@@ -98,38 +134,39 @@ def _write(
 ) -> None:
     output = check_output_name(path)
     if output != "parquet":
-        table = pl.DataFrame([as_flat(column) for column in table])
-    if output not in ("parquet", "xlsx"):
-        table = table.with_columns(as_text(c) for c in table if c.dtype in (pl.Duration, pl.Time))
+        tables = (_flatten(table, keep_times=output == "xlsx") for table in tables)
     if output in ("csv", "tsv"):
         with _open(path) as file:
             if sheet.dialect.marked and str(path) != STANDARD_STREAM:
                 file.write(codecs.BOM_UTF8)
-            _write_delimited(file, sheet, table, header, composed, tabs=output == "tsv")
+            _write_delimited(file, sheet, tables, header, composed, tabs=output == "tsv")
         return
-    numbers = _numbers_in_text(sheet, table, composed)
-    with atomic_path(path) as temporary:
+    marks = _decimal_marks(sheet, composed)
+    with atomic_path(path) as temporary, TemporaryDirectory() as scratch:
         if output == "xlsx":
+            table = pl.concat(tables)
+            amounts = {name: mark for name, mark in marks.items() if not has_codes(table[name])}
+            numbers = {name: read_bare_numbers(table[name], m) for name, m in amounts.items()}
             write_workbook(temporary, table, header, numbers)
             return
-        read = [found.to_series() for found in numbers.values()]
-        table = table.with_columns(
-            narrowest(values)
-            for values in read
-            if _all_read(table[values.name], values)
-            and (values.name in (target, *measured) or _says_no_more(numbers[values.name]))
-        )
+        columns = {n: NumberColumn(mark, n in (target, *measured)) for n, mark in marks.items()}
+        rows = _with_numbers(tables, columns, Path(scratch))
         if output == "parquet":
-            table.write_parquet(temporary)
+            rows.sink_parquet(temporary, row_group_size=_CHUNK_CELLS // len(header) + 1)
         else:
-            write_arff(temporary, table, Path(path).stem, target, keel=output == "dat")
+            write_arff(temporary, rows.collect(), Path(path).stem, target, keel=output == "dat")
+
+
+def _flatten(table: pl.DataFrame, keep_times: bool) -> pl.DataFrame:
+    spelled = () if keep_times else (pl.Duration, pl.Time)
+    return pl.DataFrame([as_text(c) if c.dtype in spelled else as_flat(c) for c in table])
 
 
 @contextmanager
-def _open(path: PathLike) -> Iterator[BufferedIOBase]:
+def _open(path: PathLike) -> Iterator[io.BufferedIOBase]:
     if str(path) == STANDARD_STREAM:
         sys.stdout.flush()
-        yield cast(BufferedIOBase, sys.stdout.buffer)
+        yield cast(io.BufferedIOBase, sys.stdout.buffer)
         sys.stdout.flush()
         return
     with atomic_path(path) as temporary, temporary.open("wb") as file:
@@ -142,9 +179,9 @@ def _open(path: PathLike) -> Iterator[BufferedIOBase]:
 
 
 def _write_delimited(
-    file: BufferedIOBase,
+    file: io.BufferedIOBase,
     sheet: Sheet,
-    table: pl.DataFrame,
+    tables: Iterable[pl.DataFrame],
     header: list[str],
     composed: list[str],
     tabs: bool,
@@ -153,19 +190,25 @@ def _write_delimited(
     delimiter = sheet.dialect.delimiter if sheet.format == "csv" else ";" if comma else ","
     n_own = len(sheet.header)
     names = [*header[:n_own], *_defuse(pl.Series(header[n_own:], dtype=pl.String))]
-    table = table.with_columns(
-        _defuse(table[name], sheet.cells.get_column(name, default=None)) for name in composed
-    )
     heading = pl.DataFrame([[name or None for name in names]], orient="row")
-    for part in (heading, *table.iter_slices(_CHUNK_ROWS)):
-        text = part.write_csv(
+    chunks = (
+        chunk.with_columns(
+            _defuse(chunk[name], sheet.cells.get_column(name, default=None)) for name in composed
+        )
+        for table in tables
+        for chunk in table.iter_slices(_CHUNK_CELLS // len(header) + 1)
+    )
+    for part in chain([heading], chunks):
+        text = io.BytesIO()
+        part.write_csv(
+            text,
             include_header=False,
             separator="\t" if tabs else delimiter,
             line_terminator=sheet.dialect.line_end,
             decimal_comma=comma,
             datetime_format="%Y-%m-%d %H:%M:%S%.f",
         )
-        file.write(text.encode())  # Python's own write lets Ctrl-C and a closed pipe through.
+        file.write(text.getbuffer())  # Python's own write lets Ctrl-C and a closed pipe through.
 
 
 def _defuse(column: pl.Series, own: pl.Series | None = None) -> pl.Series:
@@ -179,35 +222,33 @@ def _defuse(column: pl.Series, own: pl.Series | None = None) -> pl.Series:
     return ("'" + text).zip_with(risky, text).alias(column.name)
 
 
-def _numbers_in_text(
-    sheet: Sheet, table: pl.DataFrame, composed: list[str]
-) -> dict[str, pl.DataFrame]:
-    """Find the cells of the user's text columns that a typed format should hold as numbers."""
+def _decimal_marks(sheet: Sheet, composed: list[str]) -> dict[str, str]:
+    """Find the user's text columns that hold numbers, and the mark that each is read with."""
     if sheet.format not in ("csv", "tsv", "xlsx"):
         return {}
-    numbers = {}
-    for text in table:
-        if text.name in composed or text.dtype != pl.String or text.str.contains(CODE).any():
-            continue
-        if sheet.cells[text.name].dtype != pl.String:  # We spelled it out.
-            continue
-        if mark := sheet.decimal_mark(text.name):
-            numbers[text.name] = read_bare_numbers(text, mark)
-    return numbers
+    names = [c.name for c in sheet.cells if c.dtype == pl.String and c.name not in composed]
+    return {name: mark for name in names if (mark := sheet.decimal_mark(name))}
 
 
-def _all_read(text: pl.Series, value: pl.Series) -> bool:
-    return value.count() > 0 and is_gap(text.filter(value.is_null()).unique()).all()
+def _with_numbers(
+    tables: Iterable[pl.DataFrame], columns: Mapping[str, NumberColumn], scratch: Path
+) -> pl.LazyFrame:
+    """Convert those of the `columns` that can be numbers without loss.
 
-
-def _says_no_more(numbers: pl.DataFrame) -> bool:
-    """Tell whether the spelling of these numbers adds nothing, as it does in the code 250.10."""
-    values, patterns = numbers.drop_nulls().unique()
-    if values.n_unique() < len(values):
-        return False
-    if patterns.str.extract(r"\.(0+)$").drop_nulls().n_unique() < 2:
-        return True
-    # Where the number of decimals varies, a 0 at the end was written on purpose.
-    decimals = patterns.str.extract(r"\.(00{1,8})$").str.len_bytes()
-    digits = (values * 10.0 ** decimals.cast(pl.Float64)).round()
-    return not ((digits % 10 == 0) & (digits.abs() < 1e15)).any()
+    That is known only at the end, so all but the last table wait in the `scratch` folder.
+    """
+    waiting: list[Path] = []
+    last = None
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for table in tables:
+            if last is not None:
+                waiting.append(scratch / str(len(waiting)))
+                last.write_parquet(waiting[-1], compression="lz4", statistics=False)
+            last = table
+            list(pool.map(NumberColumn.add, columns.values(), map(table.get_column, columns)))
+    rows = [pl.scan_parquet(waiting, glob=False, hive_partitioning=False)] if waiting else []
+    return pl.concat([*rows, cast(pl.DataFrame, last).lazy()]).with_columns(
+        as_number(pl.col(name), column.mark).cast(dtype)
+        for name, column in columns.items()
+        if (dtype := column.dtype())
+    )

@@ -13,7 +13,13 @@ from rarebird.data.sheet import Sheet
 from rarebird.jobs.files import find_columns, naming_lines, read_as
 from rarebird.jobs.labelled import count_classes, find_target, read_target
 from rarebird.jobs.request import NO_OPTIONS, FileOptions, Summary
-from rarebird.jobs.saved_model import describe_cut, open_for_model, open_model, read_features
+from rarebird.jobs.saved_model import (
+    describe_cut,
+    find_features,
+    open_for_model,
+    open_model,
+    read_features,
+)
 from rarebird.scoring.predictor import Predictor
 
 _WITHOUT = {
@@ -34,7 +40,8 @@ def evaluate_file(
 ) -> Summary:
     """Measure the model on the rows that have a label, by default in training's columns."""
     predictor = open_model(model, goal)
-    sheet = open_for_model(data, options, predictor)
+    with open_for_model(data, options, predictor, hold=True) as table:
+        (sheet,) = table.parts()
     if target is None and "target" in predictor.details:
         asker = "The labels were not found; name their column with --target"
         target = find_target(sheet, predictor.details["target"], asker)
@@ -42,7 +49,7 @@ def evaluate_file(
     labels = _read_known_labels(sheet, target, predictor)
     weight = _find_side(sheet, "weight", weight, predictor)
     group = _find_side(sheet, "group", group, predictor)
-    X = read_features(sheet, predictor, aside=[target, weight, group])
+    X = read_features(sheet, find_features(sheet, predictor, aside=[target, weight, group]))
     known = labels.is_not_null()
     weights = read_as(sheet, Column(weight, "number")).filter(known) if weight else None
     groups = read_as(sheet, Column(group, "category")).filter(known) if group else None

@@ -157,8 +157,14 @@ def find_target(sheet: Sheet, target: str | None, asker: str = "--target") -> st
 
 def count_classes(labels: pl.Series) -> list[Summary]:
     """Return each label with its number of rows, the largest class first."""
-    counts = labels.drop_nulls().alias("label").value_counts(name="rows")
-    return counts.sort("rows", "label", descending=[True, False]).to_dicts()
+    return rank_classes(labels.drop_nulls().alias("label").value_counts(name="rows"))
+
+
+def rank_classes(counts: pl.DataFrame) -> list[Summary]:
+    """Return the `label` and `rows` of each class that has any, the largest first."""
+    return (
+        counts.filter(pl.col("rows") > 0).sort("rows", "label", descending=[True, False]).to_dicts()
+    )
 
 
 def _resolve(sheet: Sheet, roles: Roles) -> Roles:

@@ -1,13 +1,30 @@
-"""Scoring a file with a saved model."""
+"""Scoring a file of any length with a saved model."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 
+from rarebird._progress import track
 from rarebird.data.atomic import PathLike
-from rarebird.data.write import write_table
+from rarebird.data.batches import batches_of, survey
+from rarebird.data.findings import warn_about
+from rarebird.data.frames import as_frame
+from rarebird.data.sheet import Sheet
+from rarebird.data.write import check_output_size, write_batches
 from rarebird.jobs.files import check_outputs, naming_lines, spell_labels
-from rarebird.jobs.labelled import count_classes
+from rarebird.jobs.labelled import rank_classes
 from rarebird.jobs.request import NO_OPTIONS, FileOptions, Summary
-from rarebird.jobs.saved_model import describe_cut, open_for_model, open_model, read_features
+from rarebird.jobs.saved_model import (
+    describe_cut,
+    find_features,
+    open_for_model,
+    open_model,
+    read_features,
+)
+from rarebird.scoring.columns import prediction_columns
+from rarebird.scoring.predictor import Predictor
 
 
 def predict_file(
@@ -22,31 +39,64 @@ def predict_file(
     """Write the input's rows, then `prediction`, `probability` and any reasons."""
     check_outputs([model, data], [output])
     predictor = open_model(model, goal)
-    sheet = open_for_model(data, options, predictor)
-    X = read_features(sheet, predictor)
-    with naming_lines(sheet.row_numbers, sheet.unit):
-        probabilities = predictor.predict_proba(X)
     classes = pl.Series(predictor.classes_.tolist(), strict=False)
-    codes, rare = predictor.decision.apply(probabilities), predictor.decision.rare
     spelled = spell_labels(classes, predictor.details.get("spellings", {}), output)
-    added = [
-        spelled.gather(codes).alias("prediction"),
-        pl.Series("probability", probabilities[:, rare]),
-    ]
-    if len(classes) > 2:
-        added += map(pl.Series, "probability_" + spelled.cast(pl.String), probabilities.T)
-    if n_reasons:
-        reasons = predictor.reasons(X, n_reasons)
-        for rank in range(n_reasons):
-            cells = [str(row[rank]) if rank < len(row) else None for row in reasons]
-            added.append(pl.Series(f"reason_{rank + 1}", cells, pl.String))
-    write_table(output, sheet, pl.DataFrame(added))
+    # Drift is judged once, from a sample of all the rows.
+    scoring = replace(predictor, profile=None)
+    counts = np.zeros(len(classes), dtype=np.int64)
+
+    def scored() -> Iterator[tuple[Sheet, pl.DataFrame]]:
+        with track("Scoring", n_batches) as advance:
+            for batch in batches_of(table):
+                company, rows = found.in_company(batch)
+                X = read_features(company, features)[rows]
+                with naming_lines(batch.row_numbers, batch.unit):
+                    probabilities = scoring.predict_proba(X)
+                codes = predictor.decision.apply(probabilities)
+                counts[:] += np.bincount(codes, minlength=len(classes))
+                names = spelled.cast(pl.String).to_list()
+                added = prediction_columns(predictor, probabilities, names)
+                columns = {**added, "prediction": spelled.gather(codes)}
+                yield batch, pl.DataFrame(columns | _reasons(predictor, X, sample, n_reasons))
+                advance()
+
+    with open_for_model(data, options, predictor) as table:
+        check_output_size(output, table.n_rows)
+        first = next(batches_of(table))
+        features, n_batches = find_features(first, predictor), -(-table.n_rows // len(first.cells))
+        del first
+        found = survey(batches_of(table), table.n_rows, features)
+        sample = read_features(found.digest, features).filter(found.sampled)
+        write_batches(output, found.digest, scored())
+    if predictor.profile is not None:
+        encoded = predictor.schema.encode(as_frame(sample))
+        warn_about(predictor.profile.drift(encoded, predictor.schema))
     return {
         "model": str(model),
         "data": str(data),
         "output": str(output),
-        "rows": len(codes),
-        "flagged": int((codes == rare).sum()),
-        "predictions": count_classes(classes.gather(codes)),
+        "rows": int(counts.sum()),
+        "flagged": int(counts[predictor.decision.rare]),
+        "predictions": rank_classes(pl.DataFrame({"label": classes, "rows": counts})),
         **describe_cut(predictor),
+    }
+
+
+def _reasons(
+    predictor: Predictor, X: pl.DataFrame, sample: pl.DataFrame, n_reasons: int
+) -> dict[str, pl.Series]:
+    """A model that does not know its training rows compares with the file's `sample`."""
+    if not n_reasons:
+        return {}
+    like = None
+    if predictor.profile is None:
+        # Infinity is refused by its own batch, which knows its line.
+        infinite = pl.selectors.float().is_infinite().fill_null(False)
+        like = sample.filter(~pl.any_horizontal(infinite, False))
+    reasons = predictor.reasons(X, n_reasons, like)
+    return {
+        f"reason_{rank + 1}": pl.Series(
+            [str(row[rank]) if rank < len(row) else None for row in reasons], dtype=pl.String
+        )
+        for rank in range(n_reasons)
     }

@@ -1,12 +1,13 @@
 """A saved model, and a file read for it. Nothing here imports a training library."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import polars as pl
 
 from rarebird.data.atomic import PathLike
-from rarebird.data.read import read_sheet
+from rarebird.data.read import OpenTable, open_table
 from rarebird.data.schema import Column
 from rarebird.data.sheet import Sheet
 from rarebird.jobs.files import find_columns, read_needed
@@ -21,10 +22,14 @@ def open_model(path: PathLike, goal: str | None) -> Predictor:
     return predictor if goal is None else predictor.with_goal(goal)
 
 
-def open_for_model(path: PathLike, options: FileOptions, predictor: Predictor) -> Sheet:
-    """Read a file's rows, with the blanks and the encoding that were named in training."""
-    sheet = read_sheet(path, **options._asdict(), usual_encoding=predictor.details.get("encoding"))
-    return replace(sheet, missing=[*sheet.missing, *predictor.details.get("missing", ())])
+def open_for_model(
+    path: PathLike, options: FileOptions, predictor: Predictor, hold: bool = False
+) -> AbstractContextManager[OpenTable]:
+    """Open a file, with the blanks and the encoding that were named in training."""
+    missing = [options.missing] if isinstance(options.missing, str) else options.missing
+    options = options._replace(missing=[*missing, *predictor.details.get("missing", ())])
+    usual = predictor.details.get("encoding")
+    return open_table(path, hold=hold, usual_encoding=usual, **options._asdict())
 
 
 def describe_cut(predictor: Predictor) -> Summary:
@@ -36,10 +41,10 @@ def describe_cut(predictor: Predictor) -> Summary:
     }
 
 
-def read_features(
+def find_features(
     sheet: Sheet, predictor: Predictor, aside: Collection[str | None] = ()
-) -> pl.DataFrame:
-    """Type the columns that the model uses as they were typed in training.
+) -> dict[str, Column]:
+    """Pair the sheet's names with the columns that the model uses.
 
     A model that was trained on an array has no names, and takes all but the columns set `aside`.
     """
@@ -54,8 +59,13 @@ def read_features(
                 f"The model was trained without column names, so it needs exactly its "
                 f"{len(columns)} columns, in their order. The table has {len(names)}."
             )
-    X, _ = read_needed(sheet, dict(zip(names, columns, strict=True)))
-    X.columns = [column.name for column in columns]
+    return dict(zip(names, columns, strict=True))
+
+
+def read_features(sheet: Sheet, features: dict[str, Column]) -> pl.DataFrame:
+    """Type the model's columns as they were typed in training, under training's names."""
+    X, _ = read_needed(sheet, features)
+    X.columns = [column.name for column in features.values()]
     return X
 
 

@@ -126,7 +126,7 @@ def _show(column: Column, value: float) -> str:
         return "blank or unseen" if column.kind == "category" else "blank"
     if column.kind == "date":
         return str(np.datetime64(int(np.floor(value)), "D"))
-    return column.levels[int(value)] if column.levels else f"{value:.8g}"
+    return column.levels[int(value)] if column.levels else f"{value + 0:.8g}"  # No -0.
 
 
 def _with_column(table: Any, position: int, source: Any) -> Any:
