@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from rarebird._wording import counted
 from rarebird.cli import options as shared
-from rarebird.cli import wording
 from rarebird.cli.terminal import Page, run
 from rarebird.jobs.request import DEFAULT_SEED, NO_OPTIONS, FileOptions, Roles, Summary
 
@@ -124,7 +124,7 @@ def _describe(page: Page, summary: Summary) -> None:
 
     tables, fits = len(summary["data"]), len(summary["folds"])
     page.say(
-        f"{wording.counted(fits, 'fit')} on {wording.counted(tables, 'table')}, for the goal "
+        f"{counted(fits, 'fit')} on {counted(tables, 'table')}, for the goal "
         f"{summary['goal']}. {CUTS_EXPLAINED}"
     )
     for ranking in summary["rankings"]:

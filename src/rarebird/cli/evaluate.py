@@ -1,5 +1,6 @@
 """rarebird evaluate"""
 
+from rarebird._wording import counted
 from rarebird.cli import options as shared
 from rarebird.cli import wording
 from rarebird.cli.terminal import Page, run
@@ -42,7 +43,7 @@ def evaluate(
 def _describe(page: Page, summary: Summary) -> None:
     wording.describe_classes(page, summary)
     if summary["unlabelled"]:
-        page.say(f"Set aside: {wording.counted(summary['unlabelled'], 'row')} with no label.")
+        page.say(f"Set aside: {counted(summary['unlabelled'], 'row')} with no label.")
     if summary["weight"]:
         page.say(f"Rows are weighted by {summary['weight']}.")
     wording.describe_estimate(page, summary["estimate"], summary["expected"])

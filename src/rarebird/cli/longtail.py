@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from rarebird._wording import counted
 from rarebird.cli import options as shared
 from rarebird.cli import wording
 from rarebird.cli.terminal import Page, run
@@ -114,7 +115,7 @@ def train(
 
 def _describe_training(page: Page, summary: Summary) -> None:
     sizes = [entry["images"] for entry in summary["classes"]]
-    epochs = wording.counted(sum(map(len, summary["losses"])), "epoch")
+    epochs = counted(sum(map(len, summary["losses"])), "epoch")
     page.say(
         f"Trained the {summary['recipe']} recipe for {epochs} on {summary['images']:,} images: "
         f"{len(sizes)} classes of {min(sizes):,} to {max(sizes):,}.",
@@ -122,16 +123,16 @@ def _describe_training(page: Page, summary: Summary) -> None:
     )
     page.say(f"It ran on {summary['device']} in {summary['precision']}.")
     if summary["resumed_epochs"]:
-        page.say(f"{wording.counted(summary['resumed_epochs'], 'epoch')} came from a checkpoint.")
+        page.say(f"{counted(summary['resumed_epochs'], 'epoch')} came from a checkpoint.")
     if summary["held_out"]:
-        page.say(f"Held out {wording.counted(summary['held_out'], 'image')} to steer SelMix.")
+        page.say(f"Held out {counted(summary['held_out'], 'image')} to steer SelMix.")
     _describe_damage(page, summary, "Left out")
     if summary["flips"] is not None:
-        page.heading(f"LNR flipped {wording.counted(len(summary['flips']), 'label')}")
+        page.heading(f"LNR flipped {counted(len(summary['flips']), 'label')}")
         moves = Counter(f"{flip['from']} to {flip['to']}" for flip in summary["flips"])
         page.table(moves.most_common(_N_LISTED), "<>")
     if test := summary["test"]:
-        page.heading(f"On {wording.counted(test['images'], 'test image')}")
+        page.heading(f"On {counted(test['images'], 'test image')}")
         rows = [
             (name, f"{test[key]:.1%}") for key, name in _MEASURES.items() if test[key] is not None
         ]
@@ -174,7 +175,7 @@ def predict(
 
 
 def _describe_predictions(page: Page, summary: Summary) -> None:
-    page.say(f"Classified {wording.counted(summary['images'], 'image')}.", "bold")
+    page.say(f"Classified {counted(summary['images'], 'image')}.", "bold")
     counts = Counter({entry["label"]: entry["images"] for entry in summary["predictions"]})
     page.table([(label, f"{n:,}") for label, n in counts.most_common(_N_LISTED) if n], "<>")
     _describe_damage(page, summary, "Left blank")
@@ -183,4 +184,4 @@ def _describe_predictions(page: Page, summary: Summary) -> None:
 
 def _describe_damage(page: Page, summary: Summary, fate: str) -> None:
     if summary["damaged"]:
-        page.say(f"{fate} {wording.counted(len(summary['damaged']), 'damaged file')}.")
+        page.say(f"{fate} {counted(len(summary['damaged']), 'damaged file')}.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from rarebird._wording import counted
 from rarebird.cli import options as shared
 from rarebird.cli import wording
 from rarebird.cli.terminal import Page, run
@@ -47,7 +48,7 @@ def predict(
 def _describe(page: Page, summary: Summary) -> None:
     n_flagged, n_rows = summary["flagged"], summary["rows"]
     page.say(
-        f"Flagged {n_flagged:,} of {wording.counted(n_rows, 'row')} ({n_flagged / n_rows:.1%}) as "
+        f"Flagged {n_flagged:,} of {counted(n_rows, 'row')} ({n_flagged / n_rows:.1%}) as "
         f"{summary['rare_class']}.",
         "bold",
     )

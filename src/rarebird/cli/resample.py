@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from rarebird._wording import counted
 from rarebird.cli import options as shared
 from rarebird.cli import wording
 from rarebird.cli.terminal import Page, run
@@ -54,7 +55,7 @@ def resample(
 
 
 def _describe(page: Page, summary: Summary) -> None:
-    before, after = (wording.counted(summary[n], "row") for n in ("rows_before", "rows_after"))
+    before, after = (counted(summary[n], "row") for n in ("rows_before", "rows_after"))
     page.say(f"{summary['method']} turned {before} into {after}.", "bold")
     page.say()
     now = {entry["label"]: entry["rows"] for entry in summary["classes_after"]}

@@ -1,28 +1,14 @@
 """The parts of a summary that several commands put into words."""
 
+from rarebird._wording import counted, metric_name
 from rarebird.cli.terminal import Page
 from rarebird.data.findings import MISLEADING
 from rarebird.jobs.request import Summary
 
-_METRIC_NAMES = {
-    "precision": "Precision (alerts that are right)",
-    "recall": "Recall (cases that are found)",
-    "average_precision": "Average precision",
-    "roc_auc": "ROC AUC",
-    "alert_rate": "Rows flagged",
-    "balanced_accuracy": "Balanced accuracy",
-    "gmean": "G-mean",
-    "cost": "Cost per row",
-}
 _REMEDIES = {
     "--keep COLUMN brings a column back": MISLEADING,
     "--ignore COLUMN leaves one out": ("leak",),
 }
-
-
-def counted(number: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def describe_classes(page: Page, summary: Summary) -> None:
@@ -49,7 +35,7 @@ def describe_estimate(page: Page, estimate: Summary, expected: Summary | None = 
     rows = [["", "Value", "95% range", *["Expected"] * bool(before)]]
     for name, metric in estimate["metrics"].items():
         form = ".1%" if name == "alert_rate" else ".3f"
-        label = _METRIC_NAMES.get(name, name.upper())
+        label = metric_name(name)
         if label.startswith("F") and len(estimate["confusion"]) > 2:
             label += " (mean of the classes)"
         span = f"{metric['low']:{form}} to {metric['high']:{form}}"

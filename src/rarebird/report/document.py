@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rarebird._wording import counted, metric_name
 from rarebird.data.atomic import PathLike, atomic_path
 from rarebird.report import wording
 
@@ -66,8 +67,8 @@ def _environment() -> Environment:
     environment.filters.update(
         text=_users_text,
         percent=wording.percent,
-        count=wording.count,
-        metric_name=wording.metric_name,
+        count=counted,
+        metric_name=metric_name,
         metric_value=wording.metric_value,
         gap=wording.gap,
         goal_in_words=wording.goal_in_words,

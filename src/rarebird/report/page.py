@@ -6,13 +6,14 @@ import numpy as np
 from markupsafe import Markup
 
 from rarebird._types import ColumnLike, Floats, TableLike
+from rarebird._wording import counted
 from rarebird.rare.classifier import RareClassifier
 from rarebird.report.canvas import BLUE, GREY, ORANGE, page_axis, to_svg
 from rarebird.report.document import Report, render
 from rarebird.report.facts import Facts, gather_facts
 from rarebird.report.plots import plot_calibration, plot_importance, plot_precision_recall
 from rarebird.report.review import MIN_SUSPICION
-from rarebird.report.wording import count, percent, shorten
+from rarebird.report.wording import percent, shorten
 
 _N_BARS = 10
 
@@ -86,10 +87,10 @@ def _stops(facts: Facts, positions: Floats) -> list[dict[str, Any]]:
     stops: list[dict[str, Any]] = [
         {
             "cut": f"{np.format_float_positional(100 * cut, 6, trim='-')}%",
-            "found": count(found),
-            "missed": count(n_cases - found),
-            "alarms": count(false_alarms),
-            "cleared": count(facts.n_checked - n_cases - false_alarms),
+            "found": counted(found),
+            "missed": counted(n_cases - found),
+            "alarms": counted(false_alarms),
+            "cleared": counted(facts.n_checked - n_cases - false_alarms),
             "recall": percent(recall),
             "precision": percent(precision),
             "dot": None if np.isnan(precision) else position.round(2).tolist(),

@@ -8,16 +8,6 @@ from rich.cells import cell_len, chop_cells
 from rarebird.metrics.goals import Goal
 
 _SHARES = ("recall", "precision", "alert_rate")
-_METRICS = {
-    "recall": "Cases found (recall)",
-    "precision": "Alerts that are right (precision)",
-    "alert_rate": "Rows flagged",
-    "average_precision": "Ranking at all cuts (average precision)",
-    "balanced_accuracy": "Balanced accuracy",
-    "gmean": "G-mean",
-    "mcc": "Matthews correlation",
-    "cost": "Cost per row",
-}
 # Control codes, lone surrogates, and the marks that reverse the text around them.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
@@ -45,16 +35,6 @@ def percent(share: float) -> str:
     gap = min(share, 1 - share)
     decimals = 0 if gap <= 0 or gap >= 0.01 else int(-np.floor(np.log10(100 * gap)))
     return f"{share:.{decimals}%}"
-
-
-def count(number: int, noun: str = "") -> str:
-    """Write a whole number, and its noun in the singular or the plural."""
-    return f"{number:,} {noun}{'s' * (int(number) != 1)}" if noun else f"{number:,}"
-
-
-def metric_name(metric: str) -> str:
-    """Name one of an estimate's metrics."""
-    return _METRICS.get(metric, f"{metric.upper()} score")
 
 
 def metric_value(value: float, metric: str) -> str:
