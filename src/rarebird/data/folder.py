@@ -6,12 +6,16 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
 
-from rarebird.data.atomic import PathLike
+from rarebird.data.atomic import STANDARD_STREAM, PathLike
+from rarebird.data.limits import check_columns
+from rarebird.data.sheet import Sheet
+
+Types: TypeAlias = dict[str, pl.DataType]
 
 PIECE_CELLS = 4_000_000
 _SUFFIXES = (".parquet", ".parq", ".pq")
@@ -26,24 +30,21 @@ class Piece(NamedTuple):
     n_rows: int
     keys: pl.DataFrame
 
-    def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        """Return these columns, in this order."""
-        rows = pl.DataFrame()
-        if stored := [name for name in columns if name not in self.keys]:
-            with _reading(self.path) as file:
-                rows = (
-                    file.slice(self.start, self.n_rows)
-                    .select(pl.selectors.by_name(stored))
-                    .collect()
-                )
-        both = [*rows, *(key.new_from_index(0, self.n_rows) for key in self.keys)]
-        return pl.DataFrame(both)[list(columns)]
+    def read(self, types: Types) -> pl.DataFrame:
+        """Return these columns, in this order and with these types."""
+        columns = [key.new_from_index(0, self.n_rows) for key in self.keys]
+        with _reading(self.path) as file:
+            if stored := [name for name in types if name not in self.keys]:
+                rows = file.slice(self.start, self.n_rows).select(pl.selectors.by_name(stored))
+                columns += rows.collect().get_columns()
+            found = {column.name: column for column in columns}
+            return pl.DataFrame([found[name].cast(kind) for name, kind in types.items()])
 
 
 class Folder(NamedTuple):
-    """The columns that all of a folder's files have, and their rows in order."""
+    """The files' columns, each with a type that suits every file, and their rows in order."""
 
-    columns: list[str]
+    types: Types
     pieces: list[Piece]
 
     @classmethod
@@ -51,67 +52,75 @@ class Folder(NamedTuple):
         """List a folder, at any depth, or one Parquet file. No row is read."""
         root = Path(path).expanduser().resolve()
         files = _parquet_files(root) if root.is_dir() else [root]
-        columns: list[str] = []
-        pieces = []
+        seen: dict[str, list[pl.DataType]] = {}
+        pieces: list[Piece] = []
         for file, keys in zip(files, _keys(root, files), strict=True):
             with _reading(file) as table:
-                stored, n_rows = (
-                    table.collect_schema().names(),
-                    table.select(pl.len()).collect().item(),
-                )
+                stored, n_rows = table.collect_schema(), table.select(pl.len()).collect().item()
             if n_rows == 0:
                 continue
             keys = pl.DataFrame([key for key in keys if key.name not in stored])
-            names = [*stored, *keys.columns]
-            columns = columns or names
-            if odd := set(names) ^ set(columns):
+            types = {**stored, **keys.schema}
+            check_columns(len(types))
+            if seen and (odd := types.keys() ^ seen.keys()):
                 raise ValueError(
                     f"Only one of {pieces[0].path} and {file} has the column {min(odd)!r}. Give "
                     "every file the same columns."
                 )
-            step = max(PIECE_CELLS // len(names), 1)
-            pieces += [
-                Piece(file, at, min(step, n_rows - at), keys) for at in range(0, n_rows, step)
-            ]
+            for name, kind in types.items():
+                if kind not in seen.setdefault(name, []):
+                    seen[name].append(kind)
+            step = max(PIECE_CELLS // len(types), 1)
+            starts = range(0, n_rows, step)
+            pieces += [Piece(file, start, min(step, n_rows - start), keys) for start in starts]
         if not pieces:
-            raise ValueError(f"The table is empty: no file of {path} has a row.")
-        return cls(columns, pieces)
+            raise ValueError("The table is empty: no file has a row.")
+        return cls({name: _common_type(name, kinds) for name, kinds in seen.items()}, pieces)
 
-    def read(self) -> pl.DataFrame:
-        """Return every row."""
-        return stack([piece.read(self.columns) for piece in self.pieces])
+    @property
+    def n_rows(self) -> int:
+        """The rows of all the files."""
+        return sum(piece.n_rows for piece in self.pieces)
+
+    def parts(self, whole: bool = False) -> Iterator[Sheet]:
+        """Yield the rows piece by piece, or `whole`, numbered from 1 through the files."""
+        tables = (piece.read(self.types) for piece in self.pieces)
+        first = 1
+        for cells in [pl.concat(tables)] if whole else tables:
+            numbers = pl.int_range(len(cells), eager=True) + first
+            yield Sheet(cells, numbers, cells.columns, "parquet")
+            first += len(cells)
 
 
 def check_outside(data: PathLike, outputs: Sequence[PathLike | None]) -> None:
     """Refuse an output inside a folder of data, where it could replace a file or be read as one."""
     root = Path(data).expanduser().resolve()
+    if str(data) == STANDARD_STREAM:
+        return
     for output in outputs:
-        if output not in (None, "-") and root.is_dir() and root in Path(output).resolve().parents:
+        if output is None or str(output) == STANDARD_STREAM:
+            continue
+        if root.is_dir() and root in Path(output).resolve().parents:
             raise ValueError(f"{output} is inside the input folder. Choose a place outside it.")
 
 
-def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Join tables end to end. A column that they type differently gets a type that holds both."""
-    columns = []
-    for name in tables[0].columns:
-        parts = [table[name] for table in tables]
-        if len({part.dtype for part in parts}) > 1:
-            filled = [part for part in parts if part.count()] or parts
-            kinds = {part.dtype for part in filled}
-            if kinds & {pl.String(), pl.Categorical()} or any(k == pl.Enum for k in kinds):
-                parts = [part.cast(pl.String) for part in parts]
-            elif len({(kind.is_temporal(), kind.is_nested()) for kind in kinds}) > 1:
-                raise ValueError(
-                    f"Column {name!r} holds {' and '.join(sorted(map(str, kinds)))} in different "
-                    "files. Give it one type."
-                )
-            else:
-                parts = [p if p.count() else filled[0].clear(len(p)) for p in parts]
-        try:
-            columns.append(pl.concat(map(pl.DataFrame, parts), how="vertical_relaxed").to_series())
-        except pl.exceptions.PolarsError as error:
-            raise ValueError(f"The files type column {name!r} differently: {error}") from None
-    return pl.DataFrame(columns)
+def _common_type(name: str, kinds: list[pl.DataType]) -> pl.DataType:
+    """Return a type that holds them all: text, unless they are all numbers or all dates."""
+    kinds = [kind for kind in kinds if kind != pl.Null] or kinds
+    if len(kinds) == 1:
+        return kinds[0]
+    nested = any(kind.is_nested() for kind in kinds)
+    numbers = all(kind.is_numeric() or kind == pl.Boolean for kind in kinds)
+    if not (nested or numbers or all(kind in (pl.Date, pl.Datetime) for kind in kinds)):
+        return pl.String()
+    try:
+        empties = (pl.DataFrame(schema={name: kind}) for kind in kinds)
+        return pl.concat(empties, how="vertical_relaxed").schema[name]
+    except pl.exceptions.PolarsError:
+        raise ValueError(
+            f"Column {name!r} holds {kinds[0]} in some files and {kinds[-1]} in others. Give it "
+            "one type."
+        ) from None
 
 
 @contextmanager
@@ -129,7 +138,7 @@ def _reading(path: Path) -> Iterator[pl.LazyFrame]:
 def _parquet_files(root: Path) -> list[Path]:
     """Find the files, less those that writers hide behind a dot or an underscore."""
     if (root / "_delta_log").is_dir():
-        raise ValueError(f"{root} is a Delta table, whose files include deleted rows. Export it.")
+        raise ValueError("This is a Delta table, whose files include deleted rows. Export it.")
     found = []
     for folder, folders, names in os.walk(root, followlinks=True, onerror=_refuse):
         folders[:] = [
@@ -140,7 +149,7 @@ def _parquet_files(root: Path) -> list[Path]:
     # Hive gives its files no suffix.
     files = [path for path in found if path.suffix.lower() in _SUFFIXES or _is_parquet(path)]
     if not files:
-        raise ValueError(f"{root} is a folder with no Parquet file in it. Name a file instead.")
+        raise ValueError("This is a folder with no Parquet file in it. Name a file instead.")
     if others := sorted(set(found) - set(files)):
         message = f"{len(others):,} file(s) are not Parquet and are skipped, such as {others[0]}."
         warnings.warn(message, stacklevel=2)

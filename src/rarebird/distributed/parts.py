@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import polars as pl
 from dask.base import compute
 from dask.delayed import Delayed, delayed
 
 from rarebird._types import TableLike
-from rarebird.data.folder import Folder, Piece, stack
+from rarebird.data.folder import Folder, Piece
 from rarebird.data.frames import library_of
 
 
@@ -34,9 +35,10 @@ class Parts(NamedTuple):
         """Take a folder's pieces, which are read as polars frames."""
 
         def select(columns: list[Any]) -> list[tuple[Delayed, str]]:
-            return [(delayed(p.read, pure=False)(columns), _name(p)) for p in folder.pieces]
+            types = share({name: folder.types[name] for name in columns})
+            return [(delayed(p.read, pure=False)(types), _name(p)) for p in folder.pieces]
 
-        return cls(folder.columns, select)
+        return cls(list(folder.types), select)
 
     def map(self, function: Callable[..., Any], columns: list[Any], plan: Any) -> list[Any]:
         """Return `function(part, its position, plan)` for each part, in order."""
@@ -82,7 +84,7 @@ def join(tables: Sequence[TableLike]) -> TableLike:
     """Join rows taken from the parts, in the parts' own kind of frame."""
     tables = [table for table in tables if len(table)] or tables[:1]
     if library_of(tables[0]) == "polars":
-        return stack(tables)
+        return pl.concat(tables)
     import pandas as pd
 
     joined = pd.concat(tables)

@@ -76,7 +76,7 @@ def sample_folder(
 
     folder = open_folder(data, options)
     first = folder.pieces[0]
-    head = first._replace(n_rows=min(first.n_rows, _HEAD_ROWS)).read(folder.columns)
+    head = first._replace(n_rows=min(first.n_rows, _HEAD_ROWS)).read(folder.types)
     roles, features = choose_columns(as_sheet(head, options), roles)
     features = [name for name in features if name != _DASK_INDEX]
     target, sides = str(roles.target), [roles.group, roles.time, roles.weight]
