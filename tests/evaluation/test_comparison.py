@@ -1,4 +1,5 @@
 import time
+import warnings
 from typing import ClassVar
 
 import numba
@@ -7,6 +8,7 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
+from imblearn.under_sampling import ClusterCentroids
 from joblib import parallel_config
 from sample_tables import gaussians, mixed_table
 from sklearn import metrics
@@ -18,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from rarebird import RareClassifier, compare, rank_methods
+from rarebird.baselines.cost import SlowMethodWarning
 from rarebird.data.findings import DataWarning
 from rarebird.evaluation import trial
 from rarebird.evaluation.comparison import MethodFailedWarning
@@ -201,6 +204,14 @@ def test_a_lead_won_by_breaking_the_goals_limit_is_pointed_out(goal, limited):
     assert ranking.methods["method"][0] == "plain"
     assert note.startswith(f"plain does not keep to {goal}: its mean {limited}")
     assert not rank_methods(results, "roc_auc").notes
+
+
+@pytest.mark.parametrize("method", ["eusboost", "smote_ipf", "cc", ClusterCentroids()])
+def test_a_slow_method_is_announced_before_any_fit(method, monkeypatch):
+    monkeypatch.setattr("rarebird.baselines.cost._PATIENCE_SECONDS", 0)
+    with warnings.catch_warnings(action="error"), pytest.raises(SlowMethodWarning):
+        compare(X, Y, [Spy(), method])
+    assert not Spy.fits
 
 
 def test_a_failure_is_recorded_and_tried_again_on_resuming(tmp_path):

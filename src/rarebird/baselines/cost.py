@@ -1,6 +1,8 @@
 """Saying, before it starts, that a method will be slow."""
 
 import warnings
+from contextlib import suppress
+from typing import Any
 
 from rarebird.data.training import TrainingData
 
@@ -9,6 +11,14 @@ _PATIENCE_SECONDS = 30
 
 class SlowMethodWarning(UserWarning):
     """A method is about to take minutes on a table of this size."""
+
+
+def announce_costs(estimator: Any, data: TrainingData) -> None:
+    """Give now the warnings that an estimator and its parts would give on fitting these rows."""
+    for part in (estimator, *estimator.get_params().values()):
+        if hasattr(part, "announce_cost"):
+            with suppress(TypeError, ValueError):  # The fit itself will refuse, with the cause.
+                part.announce_cost(data)
 
 
 def warn_if_slow(method: str, seconds: float, data: TrainingData, remedy: str) -> None:

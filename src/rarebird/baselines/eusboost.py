@@ -64,8 +64,8 @@ class EUSBoostClassifier(Ensemble):
     def _train(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
         check_number("population_size", self.population_size, 2, whole=True)
         check_number("n_evaluations", self.n_evaluations, 0, whole=True)
+        self.announce_cost(data)
         *larger, smallest = class_rows(data)
-        self._announce_cost(np.array([len(rows) for rows in larger]), len(smallest), data)
         points = as_points(replace(data, n_values=np.zeros_like(data.n_values))).values
         chosen = [self._search_rounds(points, rows, smallest, rng) for rows in larger]
         self.estimators_samples_ = [
@@ -87,7 +87,10 @@ class EUSBoostClassifier(Ensemble):
             )
         return [majority[unpack(winner, len(majority))] for winner in winners]
 
-    def _announce_cost(self, sizes: Ints, n_minority: int, data: TrainingData) -> None:
+    def announce_cost(self, data: TrainingData) -> None:
+        """Warn if a fit on these rows would be slow, and refuse if it would be too large."""
+        counts = np.sort(data.class_counts[data.class_counts > 0])
+        n_minority, sizes = counts[0], counts[1:]
         n_rows = sizes + float(n_minority)
         n_bytes = (sizes * n_rows).max(initial=0) / 8
         if n_bytes > _MAX_BYTES:

@@ -64,7 +64,7 @@ class AdaptedSampler(SyntheticSampler):
                 "SMOTE(), whose rows get valid categories here, or put it in an imbalanced-learn "
                 "pipeline with a classifier."
             )
-        _announce_cost(sampler, data)
+        _warn_of_sampler(sampler, data)
         rows, counts = np.arange(len(data)), data.class_counts
         if np.count_nonzero(counts) < 2:
             return Sample.real(rows, data)
@@ -89,7 +89,8 @@ def _seeded(sampler: Any, rng: np.random.Generator) -> Any:
     return copy.set_params(random_state=seed) if unseeded else copy
 
 
-def _announce_cost(sampler: Any, data: TrainingData) -> None:
+def _warn_of_sampler(sampler: Any, data: TrainingData) -> None:
+    sampler = sampler.sampler if isinstance(sampler, AdaptedSampler) else sampler
     # Each row is measured against a centre for each rare row, many times, or against every row.
     if isinstance(sampler, ClusterCentroids):
         seconds = data.X.size * data.class_counts.min() / _CENTROID_TERMS_PER_SECOND
@@ -170,6 +171,10 @@ class ResampledClassifier(TableClassifier):
         self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike = None
     ) -> TrainingData:
         return with_raw(super()._read_training(X, y, sample_weight), X, self.estimator)
+
+    def announce_cost(self, data: TrainingData) -> None:
+        """Warn if the sampler is one of imbalanced-learn's that would be slow on these rows."""
+        _warn_of_sampler(self.sampler, data)
 
     def fit_scorer(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
         data = data.take(np.flatnonzero(data.weights))

@@ -66,7 +66,7 @@ class Smote:
         return made
 
 
-def _announce_cost(method: str, n_trees: int, data: TrainingData) -> None:
+def _warn_of_trees(method: str, n_trees: int, data: TrainingData) -> None:
     n_cells = data.class_counts.max() * data.n_classes * data.X.shape[1]
     remedy = "It learns every row and as many made-up ones. RUSBoost and DBUBoost learn a sample."
     warn_if_slow(method, n_trees * n_cells / _CELLS_PER_SECOND, data, remedy)
@@ -101,8 +101,12 @@ class SMOTEBoostClassifier(Ensemble):
         super().__init__(estimator, n_estimators=n_estimators, random_state=random_state)
         self.k_neighbors = k_neighbors
 
+    def announce_cost(self, data: TrainingData) -> None:
+        """Warn if a fit on these rows would be slow."""
+        _warn_of_trees("SMOTEBoost", self.n_estimators, data)
+
     def _train(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
-        _announce_cost("SMOTEBoost", self.n_estimators, data)
+        self.announce_cost(data)
         smote = Smote(data, self.k_neighbors)
 
         def draw_sample(weights: Floats) -> TrainingData:
@@ -131,12 +135,16 @@ class _SmoteThenFilter:
         self.train_on = train_on
         self.random_state = random_state
 
+    def announce_cost(self, data: TrainingData) -> None:
+        """Warn if a fit on these rows would be slow."""
+        n_copies = self.n_parts - 1 if self.train_on == "rest" else 1
+        _warn_of_trees("SMOTE-IPF", _TREES_PER_FILTER * n_copies, data)
+
     def _draw(self, data: TrainingData, rng: np.random.Generator) -> Sample:
         check_number("n_parts", self.n_parts, 2, whole=True)
         check_choice("voting", self.voting, ("majority", "consensus"))
         check_choice("train_on", self.train_on, ("part", "rest"))
-        n_copies = self.n_parts - 1 if self.train_on == "rest" else 1
-        _announce_cost("SMOTE-IPF", _TREES_PER_FILTER * n_copies, data)
+        self.announce_cost(data)
         data = replace(data, raw=None)
         sample = Smote(data, self.k_neighbors).draw(rng)
         filled = sample.of(data)

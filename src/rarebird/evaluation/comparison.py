@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rarebird._types import ColumnLike, Seed, TableLike
+from rarebird.baselines.cost import announce_costs
 from rarebird.data.atomic import PathLike
 from rarebird.data.noise import check_level
 from rarebird.evaluation.entrants import Entrant, Methods, read_methods
@@ -115,6 +116,10 @@ def compare(
                 dealt = screened.splits(noise, noisy_test, n_folds, (seed, repeat))
                 place = {"table": name, **noise._asdict(), "repeat": repeat}
                 splits += [({**place, "fold": k}, split) for k, split in enumerate(dealt)]
+        # A worker's warnings would not reach the caller, nor come before the other methods' work.
+        last_fold = screened.data.take(splits[-1][1].fold.train)
+        for entrant in entrants.values():
+            announce_costs(entrant.estimator, last_fold)
     results = _run(splits, entrants, goal, n_jobs, None if checkpoint is None else Path(checkpoint))
     for message in describe_failures(results):
         warn(message, MethodFailedWarning, stacklevel=2)

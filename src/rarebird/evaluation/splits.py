@@ -93,6 +93,7 @@ class ScreenedTable:
             sides["groups"] = take_rows(table.groups, clean.rows)
         if table.time is not None:
             sides["time"] = read_time(table.time, clean)
+        self.data = clean.data
         self.rows = Rows(X, clean.data.y, sides, clean.classes, rare, tuple(keep))
 
     def splits(

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core.event import install_timer
 
 from rarebird._types import Floats, Ints
+from rarebird.baselines.cost import SlowMethodWarning
 from rarebird.data.findings import DataWarning
 from rarebird.evaluation.entrants import Entrant
 from rarebird.evaluation.fitting import fit_entrant
@@ -36,6 +37,7 @@ def run_trial(entrant: Entrant, split: Split, goal: str) -> dict[str, Any]:
         with warnings.catch_warnings():
             # The whole table has had its warnings, and a fold's drift is no news.
             warnings.simplefilter("ignore", DataWarning)
+            warnings.simplefilter("ignore", SlowMethodWarning)
             with _timing(times, "fit_seconds"):
                 model = fit_entrant(entrant, train, goal, split.seed)
             probabilities = model.probabilities(test.X)
