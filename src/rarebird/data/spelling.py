@@ -16,7 +16,6 @@ _MISSING = (
 # Among words these are answers ("side effects: none"); among numbers or dates they are gaps.
 _NO_VALUE = ("none", "nil", "unknown", "undefined", "not available", "not applicable", "n/d", "nd")
 GAPS = frozenset([*_MISSING, *_NO_VALUE, "k.a.", "tbd"])
-_GAPS = pl.Series(list(GAPS)).implode()
 _REGIONS = ("EU", "EMEA", "APAC", "LATAM")
 
 
@@ -37,7 +36,7 @@ def keys_of(text: pl.Series) -> pl.Series:
 
 def is_gap(text: pl.Series) -> pl.Series:
     """Mark the cells that stand for "missing" in a column of numbers or dates."""
-    return keys_of(text).is_in(_GAPS).fill_null(True)
+    return keys_of(text).is_in(list(GAPS)).fill_null(True)
 
 
 def respell(text: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:

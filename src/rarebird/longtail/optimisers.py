@@ -1,4 +1,4 @@
-"""A stage's optimiser. Rates are tensors on the device, so that a replayed step sees them change."""
+"""A stage's optimiser. Rates are tensors on the device, so a replayed step sees them change."""
 
 from collections import defaultdict
 from typing import Any
