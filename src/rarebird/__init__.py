@@ -1,7 +1,8 @@
 """Find the rare class, even when some labels are wrong."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rarebird._lazy import lazy_names
 
 if TYPE_CHECKING:
     from rarebird.data.noise import add_attribute_noise as add_attribute_noise
@@ -46,12 +47,7 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rarebird' has no attribute {name!r}")
-    return getattr(import_module(f"rarebird.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

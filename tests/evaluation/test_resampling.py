@@ -45,6 +45,12 @@ def test_the_table_of_names_loads_no_method():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_a_baseline_loads_only_what_it_needs():
+    code = "import sys; from rarebird.baselines import RUSBoostClassifier, LogisticClassifier; "
+    code += "assert not {'imblearn', 'lightgbm'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_wrong_names_are_refused_with_the_right_ones():
     with pytest.raises(ValueError, match="Did you mean 'smote'"):
         find_method("SMOTE")

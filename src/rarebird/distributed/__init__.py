@@ -1,8 +1,9 @@
 """Training and scoring on Dask, for a table that fits on no one machine."""
 
-from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rarebird._lazy import lazy_names
 
 if not all(map(find_spec, ("dask", "distributed"))):
     raise ImportError("A cluster needs Dask. In rarebird's folder, run: pip install '.[dask]'")
@@ -17,9 +18,4 @@ if TYPE_CHECKING:
 _HOMES = {"connect": "cluster", "fit": "training", "predict": "scoring", "spread": "cluster"}
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
