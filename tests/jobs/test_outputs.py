@@ -1,8 +1,11 @@
 """A job with two outputs writes both or neither, and checks them before it starts."""
 
+from unittest.mock import patch
+
 import pytest
 from claims import make_claims, saved
 
+from rarebird.data.screening import screen
 from rarebird.jobs.fit import fit_file
 from rarebird.jobs.request import Roles
 from rarebird.jobs.resample import resample_file
@@ -21,6 +24,14 @@ def test_a_failed_report_leaves_the_old_model(failure, tmp_path, monkeypatch):
     with pytest.raises(failure):
         fit_file(data, ROLES, method="c45", model=model, report=tmp_path / "r.html")
     assert model.read_text() == "old" and set(tmp_path.iterdir()) == {data, model}
+
+
+def test_a_report_screens_the_table_once_and_changes_no_result(tmp_path):
+    data, report = saved(make_claims(), tmp_path / "t.csv"), tmp_path / "r.html"
+    with patch("rarebird.rare.table.screen", wraps=screen) as screened:
+        summary = fit_file(data, ROLES, method="c45", report=report)
+    assert screened.call_count == 1 and report.exists()
+    assert {**summary, "report": None} == fit_file(data, ROLES, method="c45")
 
 
 def test_a_refused_output_leaves_no_list_of_changes(tmp_path):

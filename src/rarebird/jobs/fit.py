@@ -15,6 +15,7 @@ from rarebird.jobs.files import check_outputs
 from rarebird.jobs.labelled import LabelledFile, count_classes, read_labelled
 from rarebird.jobs.request import DEFAULT_SEED, NO_OPTIONS, FileOptions, Roles, Summary
 from rarebird.metrics.goals import parse_goal
+from rarebird.rare.table import clean_table
 from rarebird.scoring.model_file import save
 from rarebird.scoring.predictor import Predictor
 
@@ -47,7 +48,8 @@ def fit_file(
             fitted, data, roles, options, scheduler, sample_rows
         )
     elif sample_rows is None:
-        table, given, classes = _fit_here(fitted, read_labelled(data, roles, options))
+        table = read_labelled(data, roles, options)
+        table, given, classes = _fit_here(fitted, table, for_report=report is not None)
     else:
         raise ValueError("Only a cluster draws a sample. Add --scheduler, or drop --sample-rows.")
     facts = {
@@ -88,13 +90,17 @@ class _Fit(NamedTuple):
     classes: list[Summary]
 
 
-def _fit_here(fitted: Any, table: LabelledFile) -> _Fit:
+def _fit_here(fitted: Any, table: LabelledFile, for_report: bool) -> _Fit:
     fitted.set_params(
         rare_class=table_label(table, fitted.rare_class), keep_columns=table.roles.keep
     )
     given = {"X": table.X, "y": table.y, **_sides(table)}
     with table.naming_lines():
-        fitted.fit(**given)
+        if for_report:
+            given["cleaned"] = clean_table(table.X, table.y, table.weights, table.roles.keep)
+            fitted.fit_table(given["cleaned"], table.X, table.groups, table.time)
+        else:
+            fitted.fit(**given)
     return _Fit(table, given, count_classes(table.labels.gather(fitted.rows_)))
 
 
@@ -126,11 +132,12 @@ def _sides(table: LabelledFile) -> dict[str, Any]:
 
 
 def _draw_report(fitted: Any, table: LabelledFile, given: dict[str, Any], data: PathLike) -> Any:
-    from rarebird.report.page import make_report
+    from rarebird.report.facts import gather_facts
+    from rarebird.report.page import draw_report
 
     title = None if str(data) == STANDARD_STREAM else Path(data).name
     numbers = table.sheet.row_numbers.to_numpy()
-    return make_report(fitted, **{**given, "row_numbers": numbers}, title=title)
+    return draw_report(gather_facts(fitted, **{**given, "row_numbers": numbers}), title)
 
 
 def _remember_file(

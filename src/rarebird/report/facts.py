@@ -77,10 +77,14 @@ def gather_facts(
     groups: ColumnLike = None,
     time: ColumnLike = None,
     row_numbers: ColumnLike = None,
+    cleaned: CleanTable | None = None,
 ) -> Facts:
-    """Measure a fitted model, given the arguments of its `fit`. The model is not refitted."""
+    """Measure a fitted model, given the arguments of its `fit`. The model is not refitted.
+
+    A caller that still has their `cleaned` table saves the work of screening it again.
+    """
     estimate, splits = checked(model).estimate_, model.validation_.splits
-    table = clean_table(X, y, sample_weight, model.keep_columns)
+    table = cleaned or clean_table(X, y, sample_weight, model.keep_columns)
     if difference := _table_difference(model, table) or _fold_difference(
         model, table, groups, time
     ):
