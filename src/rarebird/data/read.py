@@ -15,6 +15,7 @@ from rarebird.data.arff import parse_arff
 from rarebird.data.atomic import STANDARD_STREAM, PathLike
 from rarebird.data.delimited import read_delimited
 from rarebird.data.dialect import Dialect, find_dialect
+from rarebird.data.folder import Folder
 from rarebird.data.layout import unique_names
 from rarebird.data.notation import Notation
 from rarebird.data.sheet import Format, Sheet
@@ -111,6 +112,12 @@ def open_table(
                 _check_cells(part)
                 yield replace(part, given=Notation(decimal, day_first), missing=missing)
 
+    if str(path) not in ("", STANDARD_STREAM) and Path(path).expanduser().is_dir():
+        with _naming(path):
+            folder = Folder.open(path)
+        table = OpenTable(lambda: folder.parts(hold), folder.n_rows)
+        yield OpenTable(parts, table.n_rows)
+        return
     with Workspace(hold) as space:
         with _naming(path):
             file = source.open_bytes(path, space)

@@ -46,6 +46,8 @@ def open_folder(data: PathLike, options: FileOptions) -> Folder:
         if getattr(options, name) is not None:
             option = f"--{name.replace('_', '-')}"
             raise ValueError(f"With --scheduler the data is Parquet, so leave {option} out.")
+    if options.decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal must be . or , but is {options.decimal!r}.")
     return Folder.open(data)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
-from rarebird.data.folder import check_outside
 from rarebird.evaluation.comparison import DEFAULT_METHODS, TableError, compare
 from rarebird.evaluation.entrants import read_methods
 from rarebird.evaluation.ranking import check_metric, rank_each_setting
@@ -43,8 +42,6 @@ def compare_files(
         check_metric(metric, [*metric_names(goal), *TIMES])
     documents = [path for path in outputs if is_document(path)]
     check_outputs(data, [p for p in outputs if p not in documents], [*documents, checkpoint])
-    for path in data:
-        check_outside(path, [*outputs, checkpoint])
     files = {
         name: _read(path, roles, options, len(data) > 1) for name, path in _names(data).items()
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, check_distinct
+from rarebird.data.folder import check_outside
 from rarebird.data.notation import Notation
 from rarebird.data.read import read_sheet
 from rarebird.data.schema import Column, match_names
@@ -33,6 +34,8 @@ def check_outputs(
     # Standard input may be redirected from the very file that is to be written.
     read = ["/dev/stdin" if str(p) == STANDARD_STREAM else Path(p).expanduser() for p in inputs]
     check_distinct([*tables, *others], read)
+    for source in inputs:
+        check_outside(source, [*tables, *others])
     for table in tables:
         if table is not None:
             check_output_name(table)

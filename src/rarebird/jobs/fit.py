@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
-from rarebird.data.folder import check_outside
 from rarebird.data.notation import Notation
 from rarebird.data.schema import Column
 from rarebird.evaluation.methods import find_method, make_model
@@ -41,7 +40,6 @@ def fit_file(
     find_method(method)
     parse_goal(goal)
     check_outputs([data], others=[model, report])
-    check_outside(data, [model, report])
     fitted = make_model(method, seed, goal=goal, rare_class=rare_class)
     if scheduler is not None:
         table, given, classes = _fit_on_cluster(

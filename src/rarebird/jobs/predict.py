@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from rarebird._progress import track
+from rarebird._types import Floats, Ints
 from rarebird.data.atomic import PathLike
 from rarebird.data.batches import batches_of, survey
 from rarebird.data.findings import warn_about
 from rarebird.data.frames import as_frame
+from rarebird.data.read import OpenTable
 from rarebird.data.sheet import Sheet
 from rarebird.data.write import check_output_size, write_batches
 from rarebird.jobs.files import check_outputs, naming_lines, spell_labels
@@ -39,6 +41,15 @@ def predict_file(
     """Write the input's rows, then `prediction`, `probability` and any reasons."""
     check_outputs([model, data], [output])
     predictor = open_model(model, goal)
+    with open_for_model(data, options, predictor) as table:
+        counts, sample = score_table(predictor, table, output, n_reasons)
+    return summarise(predictor, counts, sample, model, data, output)
+
+
+def score_table(
+    predictor: Predictor, table: OpenTable, output: PathLike, n_reasons: int
+) -> tuple[Ints, Floats]:
+    """Write the scored rows. Return each class's count, and an encoded sample of the rows."""
     classes = pl.Series(predictor.classes_.tolist(), strict=False)
     spelled = spell_labels(classes, predictor.details.get("spellings", {}), output)
     # Drift is judged once, from a sample of all the rows.
@@ -60,17 +71,28 @@ def predict_file(
                 yield batch, pl.DataFrame(columns | _reasons(predictor, X, sample, n_reasons))
                 advance()
 
-    with open_for_model(data, options, predictor) as table:
-        check_output_size(output, table.n_rows)
-        first = next(batches_of(table))
-        features, n_batches = find_features(first, predictor), -(-table.n_rows // len(first.cells))
-        del first
-        found = survey(batches_of(table), table.n_rows, features)
-        sample = read_features(found.digest, features).filter(found.sampled)
-        write_batches(output, found.digest, scored())
+    check_output_size(output, table.n_rows)
+    first = next(batches_of(table))
+    features, n_batches = find_features(first, predictor), -(-table.n_rows // len(first.cells))
+    del first
+    found = survey(batches_of(table), table.n_rows, features)
+    sample = read_features(found.digest, features).filter(found.sampled)
+    write_batches(output, found.digest, scored())
+    return counts, predictor.schema.encode(as_frame(sample))
+
+
+def summarise(
+    predictor: Predictor,
+    counts: Ints,
+    sample: Floats,
+    model: PathLike,
+    data: PathLike,
+    output: PathLike,
+) -> Summary:
+    """Warn if the encoded `sample` has drifted, and say what was predicted."""
     if predictor.profile is not None:
-        encoded = predictor.schema.encode(as_frame(sample))
-        warn_about(predictor.profile.drift(encoded, predictor.schema))
+        warn_about(predictor.profile.drift(sample, predictor.schema))
+    classes = pl.Series(predictor.classes_.tolist(), strict=False)
     return {
         "model": str(model),
         "data": str(data),

@@ -26,10 +26,14 @@ def open_for_model(
     path: PathLike, options: FileOptions, predictor: Predictor, hold: bool = False
 ) -> AbstractContextManager[OpenTable]:
     """Open a file, with the blanks and the encoding that were named in training."""
-    missing = [options.missing] if isinstance(options.missing, str) else options.missing
-    options = options._replace(missing=[*missing, *predictor.details.get("missing", ())])
-    usual = predictor.details.get("encoding")
+    options, usual = with_trained_blanks(options, predictor), predictor.details.get("encoding")
     return open_table(path, hold=hold, usual_encoding=usual, **options._asdict())
+
+
+def with_trained_blanks(options: FileOptions, predictor: Predictor) -> FileOptions:
+    """Add the spellings of a blank that were named in training."""
+    missing = [options.missing] if isinstance(options.missing, str) else options.missing
+    return options._replace(missing=[*missing, *predictor.details.get("missing", ())])
 
 
 def describe_cut(predictor: Predictor) -> Summary:
