@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from rarebird import LNRClassifier, LNRSampler, flip_rates, save
+from rarebird.learners.mlp import MLPClassifier
 from rarebird.methods.flips import draw_labels, flip_evidence, rates_at, threshold_for_flips
 
 
@@ -88,6 +89,54 @@ def test_auto_lifts_knn_and_stays_modest_at_extreme_imbalance():
     assert lifted > plain + 0.05
     X, y = gaussians(10_000, 0.001, gap=3)
     assert len(LNRSampler(random_state=0).fit(X, y).flipped_indices_) <= 45
+
+
+@pytest.fixture
+def search_samples(monkeypatch):
+    """The tables that the MLP is trained on when it is the estimator to tune for."""
+    samples, fit = [], MLPClassifier.fit_scorer
+
+    def recorded(model, data, rng):
+        if model.weight_decay == 0.11:
+            samples.append(data)
+        return fit(model, data, rng)
+
+    monkeypatch.setattr(MLPClassifier, "fit_scorer", recorded)
+    return samples
+
+
+def test_a_large_table_is_searched_on_weighted_samples(search_samples):
+    X, y = gaussians(90_000, 0.01, gap=2)
+    model = LNRClassifier(MLPClassifier(weight_decay=0.11), random_state=0)
+    model.fit(X[:30_000], y[:30_000])
+    *trials, final = search_samples
+    assert len(final) == 30_000 and len(trials) <= 24
+    for trial in trials:
+        assert len(trial) < 7000 and trial.weights.sum() == pytest.approx(22_500, rel=0.05)
+        assert (trial.weights[trial.y == 1] == 1).all()
+    plain = MLPClassifier(random_state=0).fit(X[:30_000], y[:30_000])
+    before, after = (f1_score(y[30_000:], m.predict(X[30_000:])) for m in (plain, model))
+    assert after > before + 0.05
+
+
+def test_a_share_of_a_table_rich_in_rare_rows_is_enough(search_samples):
+    X, y = gaussians(100_000, 0.2, gap=1)
+    sampler = LNRSampler(estimator=MLPClassifier(weight_decay=0.11), random_state=0).fit(X, y)
+    assert all(s.weights.sum() == pytest.approx(30_000, rel=0.05) for s in search_samples)
+    budgets = np.array(list(sampler.cv_scores_))
+    assert np.abs(budgets[1:] * y.sum() - len(sampler.flipped_indices_)).min() < 300
+
+
+def test_a_users_estimator_is_never_given_a_thinned_table():
+    sizes = []
+
+    class Recorded(LogisticRegression):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    LNRSampler(estimator=Recorded(), random_state=0).fit(*gaussians(12_000, 0.05, gap=2))
+    assert set(sizes) == {9000}
 
 
 def test_auto_leaves_nearly_equal_classes_alone():

@@ -68,8 +68,13 @@ class _LabelFlipper(TableEstimator):
             self.n_features_in_ = X.shape[1]
         return with_raw(data, X, self.estimator, self.flip_estimator)
 
-    def _flip(self, data: TrainingData, learn: Learner, rng: np.random.Generator) -> Ints:
-        """Return the labels after flipping, and record how they came about."""
+    def _flip(
+        self, data: TrainingData, estimator: Any, learn: Learner, rng: np.random.Generator
+    ) -> Ints:
+        """Return the labels after flipping, and record how they came about.
+
+        "auto" tunes for `estimator`, which `learn` trains.
+        """
         check_number("threshold", self.threshold, -np.inf, words=["auto"])
         check_choice("flip_scores", self.flip_scores, ["auto", "training", "out_of_fold"])
         flipper = MLPClassifier() if self.flip_estimator is None else self.flip_estimator
@@ -81,7 +86,8 @@ class _LabelFlipper(TableEstimator):
         evidence = flip_model.evidence(data, rng)
         self.cv_scores_: dict[float, float] = {}
         if self.threshold == "auto":
-            budget, self.cv_scores_ = search_budget(data, flip_model, learn, rng)
+            may_thin = type(estimator) in (MLPClassifier, LightGBMClassifier)
+            budget, self.cv_scores_ = search_budget(data, flip_model, learn, may_thin, rng)
             self.threshold_ = threshold_for_flips(*evidence, expected_flips(budget, data))
         else:
             self.threshold_ = float(self.threshold)
@@ -132,10 +138,11 @@ class LNRSampler(_LabelFlipper, TableSampler):
         self.random_state = random_state
 
     def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
-        learn = as_learner(MLPClassifier() if self.estimator is None else self.estimator, data)
-        return Resampling(
-            np.arange(len(data)), self._flip(data, learn, make_rng(self.random_state))
+        estimator = MLPClassifier() if self.estimator is None else self.estimator
+        labels = self._flip(
+            data, estimator, as_learner(estimator, data), make_rng(self.random_state)
         )
+        return Resampling(np.arange(len(data)), labels)
 
 
 class LNRClassifier(_LabelFlipper, TableClassifier):
@@ -162,7 +169,7 @@ class LNRClassifier(_LabelFlipper, TableClassifier):
     def fit_scorer(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
         estimator = LightGBMClassifier() if self.estimator is None else self.estimator
         learn = as_learner(estimator, data)
-        scorer = learn(replace(data, y=self._flip(data, learn, rng)), rng)
+        scorer = learn(replace(data, y=self._flip(data, estimator, learn, rng)), rng)
         if isinstance(scorer, ForeignScorer):
             self.estimator_ = scorer.estimator
         summary = getattr(self, "_summary", None)

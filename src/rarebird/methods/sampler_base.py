@@ -7,6 +7,7 @@ import numpy as np
 from imblearn.base import BaseSampler
 
 from rarebird._types import ColumnLike, Ints, TableLike
+from rarebird.data.folds import first_rows_of_classes
 from rarebird.data.frames import library_of, take_rows
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import TableEstimator
@@ -61,7 +62,7 @@ class TableSampler(TableEstimator, BaseSampler):
         self.sample_indices_ = rows
         sizes = np.bincount(labels, minlength=data.n_classes)
         self.sampling_strategy_ = dict(zip(self.classes_.tolist(), sizes.tolist(), strict=True))
-        first_rows = np.unique(data.y, return_index=True)[1]
+        first_rows = first_rows_of_classes(data.y, data.n_classes)
         return np.where(labels == data.y[rows], rows, first_rows[labels])
 
     def __sklearn_tags__(self) -> Any:
