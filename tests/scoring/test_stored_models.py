@@ -4,6 +4,7 @@ Run this file to add the kinds that `stored/` lacks. Never rewrite one that is t
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from safetensors import safe_open
 from rarebird import load, save
 from rarebird.evaluation.methods import METHODS, make_classifier, make_model
 from rarebird.rare.members import MEMBERS
+from rarebird.rare.thinning import LARGE_TABLE
 from rarebird.scoring.model_file import FORMAT_VERSION, PARTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::rarebird.data.findings.DataWarning")
@@ -42,6 +44,12 @@ def test_every_method_and_part_has_a_stored_file():
     assert [name for name in PARTS if f'"part": "{name}"' not in descriptions] == []
 
 
+def enlarged(table):
+    """Enough rows, with few enough of them rare, that the model rechecks only the likely ones."""
+    common = table.filter(pl.col("label") == pl.col("label").mode().first())
+    return pl.concat([table] * 20 + [common] * (1 + LARGE_TABLE // len(common)))
+
+
 def add_missing_files():
     table, folder = read_rows(), FOLDER / f"v{FORMAT_VERSION}"
     X, index = table.drop("label", "grade"), folder / "expected.json"
@@ -52,11 +60,15 @@ def add_missing_files():
     models["calibrated_dbuboost"] = make_model("dbuboost", 0, n_folds=2)
     logistic = make_classifier("logistic")
     models["boosted_logistic"] = make_classifier("cbuboost", 0).set_params(estimator=logistic)
+    models["rare_large"] = make_model("rare", 0, n_folds=2, members=["additive"])
     folder.mkdir(exist_ok=True)
     expected = json.loads(index.read_text()) if index.exists() else {}
     for name, model in models.items():
         if name not in expected:
-            model.fit(X, table["grade" if "three" in name else "label"])
+            rows = enlarged(table) if "large" in name else table
+            model.fit(rows.select(X.columns), rows["grade" if "three" in name else "label"])
+            if "large" in name:  # Its held-out rows alone would take a megabyte.
+                model = replace(model.predictor_, held_out=None)
             save(model, folder / f"{name}.rarebird")
             scores, labels = model.predict_proba(X[:10]).round(10), model.predict(X[:10])
             expected[name] = {"probabilities": scores.tolist(), "labels": labels.tolist()}

@@ -1,12 +1,13 @@
 """Boosted trees: trained by LightGBM, kept as a flat forest."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rarebird._compiled import thread_count
-from rarebird._types import Array, Seed
+from rarebird._types import Array, Ints, Seed
 from rarebird.data.training import TrainingData, order_by_size
 from rarebird.learners.base import TableClassifier, check_number
 from rarebird.scoring.forest import BLANK, FEATURE, LEFT, LEVELS_COUNT, LEVELS_START, RIGHT, Forest
@@ -51,9 +52,35 @@ class LightGBMClassifier(TableClassifier):
 
 
 def fit_boosted_trees(
-    data: TrainingData, n_rounds: int, options: dict[str, Any], rng: np.random.Generator
+    data: TrainingData,
+    n_rounds: int,
+    options: dict[str, Any],
+    rng: np.random.Generator,
+    features: Ints | None = None,
 ) -> Forest:
-    """Train with LightGBM's `options`, and return a forest of logits."""
+    """Train with LightGBM's `options`, on `features` alone if given. Returns a forest of logits."""
+    if features is not None:
+        data = replace(data, X=data.X.take(features, axis=1), n_values=data.n_values[features])
+    booster = _train(data, n_rounds, options, rng)
+    forest = read_forest(booster.model_to_string(), booster.num_model_per_iteration())
+    if features is None:
+        return forest
+    nodes = forest.nodes.copy()
+    nodes[:, FEATURE] = features[nodes[:, FEATURE]]
+    return replace(forest, nodes=nodes)
+
+
+def most_useful_features(
+    data: TrainingData, count: int, n_rounds: int, options: dict[str, Any], rng: np.random.Generator
+) -> Ints:
+    """Return the `count` features whose splits gain most in a model with these settings."""
+    gains = _train(data, n_rounds, options, rng).feature_importance("gain")
+    return np.sort(np.argsort(-gains, kind="stable")[:count])
+
+
+def _train(
+    data: TrainingData, n_rounds: int, options: dict[str, Any], rng: np.random.Generator
+) -> Any:
     import lightgbm
 
     n_outputs = 1 if data.n_classes == 2 else data.n_classes
@@ -78,7 +105,7 @@ def fit_boosted_trees(
     booster = lightgbm.Booster(options, table)
     for _ in range(n_rounds):
         booster.update()
-    return read_forest(booster.model_to_string(), n_outputs)
+    return booster
 
 
 def read_forest(text: str, n_outputs: int) -> Forest:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from rarebird._types import Floats, Ints32
+from rarebird._types import Floats, Ints, Ints32
 from rarebird.scoring.dense import DenseEncoding
 
 MAX_LEVEL_SLOTS = 64
@@ -11,22 +11,24 @@ _MAX_ROWS = 20_000
 _QUANTILES = np.concatenate([[0, 0.005, 0.02], np.linspace(0.05, 0.95, 13), [0.98, 0.995, 1]])
 
 
-def fit_dense_encoding(X: Floats, n_values: Ints32, rank_share: float = 0.0) -> DenseEncoding:
+def fit_dense_encoding(
+    X: Floats, n_values: Ints32, rank_share: float = 0.0, max_slots: Ints | int = MAX_LEVEL_SLOTS
+) -> DenseEncoding:
     """Standardise numbers, give the commonest levels a slot each, and mark blanks.
 
     `rank_share` mixes each number with its normal score, which tames long tails: 0 keeps the
-    numbers' own spacing and 1 only their order.
+    numbers' own spacing and 1 only their order. `max_slots` may have an entry for each feature.
     """
     sample = np.sort(X[:: 1 + len(X) // _MAX_ROWS].T, axis=1)
     n_known = sample.shape[1] - np.isnan(sample).sum(axis=1)
     knots, heights, slots = [], [], []
     number_slots, blank_slots = np.full((2, len(n_values)), -1, dtype=np.int64)
-    width = 0
+    width, most_slots = 0, np.broadcast_to(max_slots, n_values.shape)
     for feature, n_levels in enumerate(n_values.tolist()):
         known = sample[feature, : n_known[feature]]
         if n_levels:
             counts = np.bincount(known.astype(np.int64), minlength=n_levels)
-            common = np.argsort(-counts, kind="stable")[:MAX_LEVEL_SLOTS]
+            common = np.argsort(-counts, kind="stable")[: most_slots[feature]]
             common = common[counts[common] > 0]
             points, curve = np.arange(n_levels, dtype=np.float64), np.ones(n_levels)
             level_slots = np.full(n_levels, -1, dtype=np.int64)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rarebird._types import Floats, Ints
+from rarebird._types import Floats, Ints, Mask
 from rarebird.metrics import scores
 from rarebird.metrics.cuts import Scored
 from rarebird.metrics.goals import Goal
@@ -15,6 +15,7 @@ CONFIDENCE = 0.95
 _N_DRAWS = 400
 _MAX_UNITS = 500
 _MAX_LEVELS = 300
+_MANY_ROWS = 50_000
 
 
 class Interval(NamedTuple):
@@ -113,8 +114,10 @@ def estimate(
     probabilities, y, weights = scored
     n_classes, rare_scores, is_rare = probabilities.shape[1], probabilities[:, rare], y == rare
     values = _count_metrics(goal, scores.confusion_matrix(y, predicted, n_classes, weights), rare)
-    values["average_precision"] = np.array(scores.average_precision(rare_scores, is_rare, weights))
-    values["roc_auc"] = np.array(scores.roc_auc(rare_scores, is_rare, weights))
+    ranked = rare_scores, is_rare, weights
+    ranked = _pool_between_rare_scores(*ranked) if len(y) > _MANY_ROWS else ranked
+    values["average_precision"] = np.array(scores.average_precision(*ranked))
+    values["roc_auc"] = np.array(scores.roc_auc(*ranked))
 
     bootstrap = Bootstrap(len(y), groups)
 
@@ -124,9 +127,11 @@ def estimate(
     # Half a hit, miss and false alarm (Jeffreys' prior) keep a perfect score's interval honest.
     one_row = weights[is_rare].mean() if is_rare.any() else weights.mean()
     hit, miss, false_alarm = one_row * bootstrap.rng.gamma(0.5, size=(3, _N_DRAWS))
-    seen, cells = np.unique(y * n_classes + predicted, return_inverse=True)
+    seen = np.flatnonzero(np.bincount(y * n_classes + predicted))
     confusions = np.zeros((_N_DRAWS, n_classes, n_classes))
-    confusions[:, seen // n_classes, seen % n_classes] = resample(cells, len(seen))
+    confusions[:, seen // n_classes, seen % n_classes] = resample(
+        np.searchsorted(seen, y * n_classes + predicted), len(seen)
+    )
     other = int(np.argmax(np.bincount(y, minlength=n_classes) - len(y) * np.eye(n_classes)[rare]))
     confusions[:, rare, rare] += hit
     confusions[:, rare, other] += miss
@@ -153,6 +158,18 @@ def estimate(
     metrics["alert_rate"] = metrics.pop("alert_rate")
     rows = scores.confusion_matrix(y, predicted, n_classes, counts).round().astype(np.int64)
     return Estimate(goal, rare, metrics, rows)
+
+
+def _pool_between_rare_scores(
+    rare_scores: Floats, is_rare: Mask, weights: Floats
+) -> tuple[Floats, Mask, Floats]:
+    """Merge the rows that no rare score separates. That changes no AP or AUC, and saves a sort."""
+    levels = np.append(np.unique(rare_scores[is_rare]), np.inf)
+    above = np.searchsorted(levels, rare_scores)
+    places = 2 * above + (levels[above] == rare_scores)
+    totals = np.bincount(2 * places + is_rare, weights)
+    cells = np.flatnonzero(totals)
+    return (cells // 2).astype(np.float64), cells % 2 == 1, totals[cells]
 
 
 def _count_metrics(goal: Goal, confusion: Floats, rare: int) -> dict[str, Floats]:

@@ -1,7 +1,7 @@
 """The label audit: which labels are probably wrong, as opposed to merely hard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,12 +16,15 @@ from rarebird.methods.dbu import Role, analyse
 from rarebird.rare.classifier import RareClassifier
 from rarebird.rare.label_noise import NoiseModel, fit_noise_model
 from rarebird.rare.table import CleanTable, clean_table
+from rarebird.rare.thinning import LARGE_TABLE
 from rarebird.rare.validation import KNOTS
 from rarebird.scoring.links import to_probabilities
 
 N_NEIGHBORS = 3
 # Up to this size, twice the folds are cheap, and judge each row by better-informed models.
 _SMALL_TABLE = 5000
+# No one reviews more rows of a large table than these, beyond those that are flagged.
+_MOST_REVIEWED = 10_000
 
 
 class NoiseRate(NamedTuple):
@@ -67,10 +70,17 @@ class Audit:
         return np.where(self.flagged, self.likeliest_other, self.labels)
 
     @cached_property
+    def _points(self) -> TrainingData:
+        """The rows in float64, which a compact table becomes only if distances are asked for."""
+        return replace(self._data, X=self._data.X.astype(np.float64, copy=False))
+
+    @cached_property
     def density_verdict(self) -> Array:
         """DBU's view of each row within its labelled class: "central", "useful" or "noise"."""
         names = np.array([role.name.lower() for role in Role], dtype=object)
-        return _spread(names[analyse(self._data, 15, 10).roles], self._rows, len(self.labels), None)
+        return _spread(
+            names[analyse(self._points, 15, 10).roles], self._rows, len(self.labels), None
+        )
 
     @cached_property
     def neighbors(self) -> Ints:
@@ -79,18 +89,28 @@ class Audit:
 
     def neighbors_of(self, rows: Ints | None) -> Ints:
         """`neighbors` for these labelled rows alone, which is far quicker on a large table."""
-        index = HVDM.fit(self._data, fill_blanks=True).index(self._data.X)
+        index = HVDM.fit(self._points, fill_blanks=True).index(self._points.X)
         k = min(N_NEIGHBORS, len(self._data) - 1)
         if rows is None:
             return self._rows[index.nearest(k).indices]
         return self._rows[index.nearest_others(k, self._rows.searchsorted(rows)).indices]
+
+    def _neighbors_for_review(self) -> Ints:
+        """`neighbors`, but in a large table only for the rows that are flagged or most suspect."""
+        if len(self._rows) < LARGE_TABLE:
+            return self.neighbors
+        worst = self._rows[np.argsort(-self.suspicion[self._rows], kind="stable")[:_MOST_REVIEWED]]
+        rows = np.union1d(worst, np.flatnonzero(self.flagged))
+        return _spread(self.neighbors_of(rows), rows, len(self.labels), -1)
 
     def to_frame(self, row_numbers: Sequence[int] | Array | None = None) -> pl.DataFrame:
         """Return the verdict and evidence for each row. Rows are named by position by default."""
         numbers = np.arange(len(self.labels)) if row_numbers is None else np.asarray(row_numbers)
         names = {label: str(label) for label in self.classes.tolist()}
         labels = self.labels.tolist()
-        near: list[list[int]] = [row if row[0] >= 0 else [] for row in self.neighbors.tolist()]
+        neighbors, nearest = self._neighbors_for_review(), [""] * len(labels)
+        for row in np.flatnonzero(neighbors[:, 0] >= 0):
+            nearest[row] = "; ".join(f"{numbers[i]} ({names[labels[i]]})" for i in neighbors[row])
         return pl.DataFrame(
             {
                 "suspicion": self.suspicion,
@@ -98,9 +118,7 @@ class Audit:
                 "suggested": pl.Series(self.suggested.tolist(), strict=False),
                 "label_probability": pl.Series(self.label_probability, nan_to_null=True),
                 "density_verdict": self.density_verdict.tolist(),
-                "nearest_rows": [
-                    "; ".join(f"{numbers[i]} ({names[labels[i]]})" for i in row) for row in near
-                ],
+                "nearest_rows": nearest,
             }
         )
 

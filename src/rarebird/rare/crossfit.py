@@ -11,10 +11,11 @@ from rarebird._fits import map_fits
 from rarebird._types import Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
+from rarebird.learners.dense import MAX_LEVEL_SLOTS
 from rarebird.learners.foreign import Learner
 from rarebird.rare.blend import Blend, worthwhile_members
-from rarebird.rare.levels import Levels, uses_labels
-from rarebird.rare.members import Member
+from rarebird.rare.levels import MANY_LEVELS, Levels, uses_labels
+from rarebird.rare.members import MAX_CELLS, Member
 from rarebird.rare.thinning import LARGE_TABLE, hardness_of, thin_classes, thin_easy_rows
 from rarebird.rare.views import Steps, Views
 from rarebird.scoring.links import Logit
@@ -23,7 +24,8 @@ from rarebird.scoring.scorer import Average, Chain, Scorer
 
 # No one smoothing suits every estimator: some separate at 0.0005, and some give exact zeros.
 _SMOOTHINGS = (1e-12, 1e-4, 1e-2, 0.5)
-_MAX_CELLS = 16_000_000
+# On a large table, class rates speak for a category of many levels, and only a few keep a slot.
+_SLOTS_BESIDE_RATES = 4
 _BLOCK_ROWS = 8192
 _VIEW_ROWS = 10_000
 _AUDITION_ROWS = 30_000
@@ -107,7 +109,8 @@ def cross_fit_members(
     def fit(task: tuple[Member, int], rng: np.random.Generator) -> Steps:
         member, index = task
         table, view = prepared[index], prepared[index].views[member.view]
-        limit = max(_MAX_CELLS // (table.width if view else data.X.shape[1]), 2000)
+        n_cells = member.max_cells if large else MAX_CELLS
+        limit = max(n_cells // (table.width if view else data.X.shape[1]), 2000)
         # Each fold of a large table draws other rows, so that together they learn from more.
         own_luck = np.roll(luck, index * (len(luck) // len(folds))) if large else luck
         rows = thin_classes(data, folds[index].train, own_luck, min(member.max_rows, limit))
@@ -218,7 +221,9 @@ class _Prepared:
         large = len(data) >= LARGE_TABLE
         self._labels = data.without_columns()
         self.levels = Levels(data, rows, large, rng)
-        views = Views(self.levels.widened(rows[:: 1 + len(rows) // _VIEW_ROWS] if large else rows))
+        sample = self.levels.widened(rows[:: 1 + len(rows) // _VIEW_ROWS] if large else rows)
+        self._rated = large & (sample.n_values > MANY_LEVELS)
+        views = Views(sample, np.where(self._rated, _SLOTS_BESIDE_RATES, MAX_LEVEL_SLOTS))
         with serial_blas():
             self.views: dict[str, Steps] = {
                 m.view: getattr(views, m.view) for m in members.values()
@@ -228,7 +233,10 @@ class _Prepared:
     def sample(self, rows: Ints, view: Steps, single: bool) -> TrainingData:
         """Return training rows in a view, built in blocks so that no other copy is held whole."""
         if not view:
-            return self.levels.widened(rows)
+            sample = self.levels.widened(rows)
+            # Trees that split such a category's levels are slow, and learn their noise.
+            sample.X[:, self._rated] = np.nan
+            return sample
         for block in row_blocks(len(rows), _BLOCK_ROWS):
             part = Chain(view).scores(self.levels.widened(rows[block]).X)
             if block.start == 0:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rarebird.data.training import TrainingData
-from rarebird.learners.boosted_trees import fit_boosted_trees
+from rarebird.learners.boosted_trees import fit_boosted_trees, most_useful_features
 from rarebird.learners.densities import fit_class_densities
 from rarebird.learners.extra_trees import TreePlan, fit_extra_trees
 from rarebird.learners.logistic import fit_kernel_machine, fit_logistic
@@ -19,12 +19,16 @@ from rarebird.scoring.scorer import Scorer
 
 Rng: TypeAlias = np.random.Generator
 
+MAX_CELLS = 16_000_000
+_SHORTLISTED = 64
+
 
 class Member(NamedTuple):
     """`fit` gets shuffled rows in the named view, `max_rows` at most, and scores logits.
 
     `finish`, if any, follows the fitted model to make its scores logits. `prior` is the
-    member's weight in the blend until the rows show otherwise. A `single` member trains in float32.
+    member's weight in the blend until the rows show otherwise. On a large table its sample is held
+    to `max_cells`, and is float32 if it is `single`.
     """
 
     view: str
@@ -33,6 +37,7 @@ class Member(NamedTuple):
     finish: tuple[Scorer, ...] = ()
     prior: float = 1.0
     single: bool = False
+    max_cells: int = MAX_CELLS
 
 
 def _slanted_trees(data: TrainingData, rng: Rng) -> Scorer:
@@ -69,7 +74,18 @@ def _boosted_trees(data: TrainingData, rng: Rng) -> Scorer:
         "max_cat_to_onehot": MANY_LEVELS + 1,
         "cat_smooth": 50,
     }
-    return fit_boosted_trees(data, round(100 * growth**0.15), options, rng)
+    if len(data) < 12_000:
+        return fit_boosted_trees(data, round(100 * growth**0.15), options, rng)
+    # This many rows bear longer steps, and fewer trees are quicker to train and to score.
+    n_rounds = round(73 * growth**0.15)
+    options |= {"learning_rate": 0.11, "bin_construct_sample_cnt": 10_000}
+    options |= {"force_col_wise": False, "force_row_wise": True}
+    if data.X.shape[1] <= 2 * _SHORTLISTED:
+        return fit_boosted_trees(data, n_rounds, options, rng)
+    # Most of the time would go on columns that no tree uses, so a rough model picks them first.
+    rough = {"learning_rate": 0.15, "max_bin": 15, "bin_construct_sample_cnt": 2000}
+    features = most_useful_features(data, _SHORTLISTED, 30, options | rough, rng)
+    return fit_boosted_trees(data, n_rounds, options, rng, features)
 
 
 def _network(data: TrainingData, rng: Rng) -> Scorer:
@@ -106,10 +122,12 @@ def _naive_bayes(data: TrainingData, rng: Rng) -> Scorer:
 MEMBERS = {
     "boosted_trees": Member("native", _boosted_trees, 60_000),
     "network": Member("plain", _network, 150_000, single=True),
-    "slanted_trees": Member("rotated", _slanted_trees, 20_000, (Logit(0.02),), prior=2),
-    "choosy_trees": Member("tamed", _choosy_trees, 10_000, (Logit(0.02),)),
+    "slanted_trees": Member(
+        "rotated", _slanted_trees, 20_000, (Logit(0.02),), prior=2, max_cells=1_500_000
+    ),
+    "choosy_trees": Member("tamed", _choosy_trees, 10_000, (Logit(0.02),), max_cells=750_000),
     "kernel_machine": Member("rounded", _kernel_machine, 4_000),
-    "additive": Member("stepped", _additive, 15_000),
+    "additive": Member("stepped", _additive, 15_000, max_cells=3_000_000),
     "densities": Member("compact", _densities, 20_000),
     "naive_bayes": Member("tamed", _naive_bayes, 20_000, prior=2),
 }

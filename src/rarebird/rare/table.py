@@ -12,7 +12,7 @@ from rarebird._compiled import row_blocks
 from rarebird._types import Array, ColumnLike, Floats, Ints, TableLike
 from rarebird.data.checks import find_copies
 from rarebird.data.findings import MISLEADING, Finding
-from rarebird.data.frames import as_frame, library_of, series_column, take_rows
+from rarebird.data.frames import Frame, RawColumn, as_frame, library_of, series_column, take_rows
 from rarebird.data.groups import read_groups
 from rarebird.data.labels import label_array, match_labels, tidy_labels
 from rarebird.data.respell import respell
@@ -89,7 +89,7 @@ def clean_table(
 
     With `compact`, a large table of float32 stays so, since a float64 copy would triple its memory.
     """
-    frame = as_frame(X)
+    frame = _reading_text_once(as_frame(X))
     check_not_empty(frame)
     check_length("y", label_array(y), frame.n_rows)
     warn_of_column_vector(y)
@@ -120,6 +120,19 @@ def clean_table(
         matrix, codes, weights, schema.n_values, len(classes), len(classes), classes=classes
     )
     return CleanTable(data, schema, rows, frame.n_rows, objections, n_unlabelled)
+
+
+def _reading_text_once(frame: Frame) -> Frame:
+    """Screening and encoding both read every column, and text is slow to number."""
+    categories: dict[int, RawColumn] = {}
+
+    def column(position: int) -> RawColumn:
+        raw = categories.get(position) or frame.column(position)
+        if raw.kind == "category":
+            categories[position] = raw
+        return raw
+
+    return frame._replace(column=column)
 
 
 def split_table(

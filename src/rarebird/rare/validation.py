@@ -86,7 +86,7 @@ class Validation:
         """The calibration for new rows."""
         return self._calibrate(self._stand_ins(self.rows))
 
-    @cached_property
+    @property
     def scored(self) -> Scored:
         """`rows` under that calibration."""
         return self._score(self.calibration, self.rows, self.weights)

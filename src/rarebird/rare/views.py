@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from rarebird._types import Floats
+from rarebird._types import Floats, Ints
 from rarebird.data.training import TrainingData
 from rarebird.learners.dense import fit_dense_encoding
 from rarebird.scoring.dense import DenseEncoding
@@ -22,8 +22,8 @@ _MAX_AXES = 64
 class Views:
     """Steps from a table to dense numbers, fitted on demand. None of them reads a label."""
 
-    def __init__(self, data: TrainingData) -> None:
-        self._data = data
+    def __init__(self, data: TrainingData, max_slots: Ints | int) -> None:
+        self._data, self._max_slots = data, max_slots
 
     # The table as it is, for a member that reads categories and blanks itself.
     native: Steps = ()
@@ -31,12 +31,12 @@ class Views:
     @cached_property
     def plain(self) -> tuple[DenseEncoding]:
         """Standardised numbers, and a slot for each level."""
-        return (fit_dense_encoding(self._data.X, self._data.n_values),)
+        return (fit_dense_encoding(self._data.X, self._data.n_values, 0.0, self._max_slots),)
 
     @cached_property
     def tamed(self) -> tuple[DenseEncoding]:
         """The same with long tails drawn in."""
-        return (fit_dense_encoding(self._data.X, self._data.n_values, rank_share=0.5),)
+        return (fit_dense_encoding(self._data.X, self._data.n_values, 0.5, self._max_slots),)
 
     @cached_property
     def rotated(self) -> Steps:
