@@ -49,7 +49,7 @@ def run(table, seed, noise):
     split = make_split(table, seed, noise)
     clean = clean_table(split.X_train, split.y_train)
     data, X_test = clean.data, clean.schema.encode(as_frame(split.X_test))
-    splits = split_table(clean, 5, None, None, np.random.default_rng(seed))
+    _, splits = split_table(clean, 5, None, None, np.random.default_rng(seed))
     members, default = {**MEMBERS, "dbuboost": DBUBOOST}, default_members(len(data))
 
     @cache

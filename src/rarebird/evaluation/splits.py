@@ -132,7 +132,8 @@ class ScreenedTable:
 
     def _split(self, table: CleanTable, n_folds: int, seed: int) -> list[Fold]:
         rng = np.random.default_rng(seed)
-        return split_table(table, n_folds, self._given.groups, self._given.time, rng).folds
+        _, splits = split_table(table, n_folds, self._given.groups, self._given.time, rng)
+        return splits.folds
 
 
 def _without_misleading(X: TableLike, findings: list[Finding]) -> TableLike:

@@ -107,8 +107,8 @@ class RareClassifier(ClassifierMixin, TableEstimator):
             table = hand_over(table, X, self.estimator)
         rare, identities = table.find_rare(self.rare_class), row_identities(table.data.X)
         findings = table.findings + check_table(table.data, table.schema, rare, identities)
-        splits = split_table(table, self.n_folds, groups, time, rng, identities)
-        data, order = order_by_size(replace(table.data, groups=splits.groups, time=splits.time))
+        data, splits = split_table(table, self.n_folds, groups, time, rng, identities)
+        data, order = order_by_size(data)
         weights, counts = data.weights, None
         if population:
             splits, data = population.restrict(splits), population.for_training(data)

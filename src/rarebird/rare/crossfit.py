@@ -65,7 +65,7 @@ class CrossFit(NamedTuple):
 
 
 class Splits(NamedTuple):
-    """The folds, and the rows' groups and times that they respect.
+    """The folds and the groups that they respect, which outlive the training rows for estimates.
 
     With `of_copies`, the user gave no groups, and these are the sets of identical rows.
     Under time, early folds know little, so the model for new rows is trained afresh on all rows.
@@ -74,13 +74,8 @@ class Splits(NamedTuple):
 
     folds: list[Fold]
     groups: Ints | None
-    time: Floats | None
+    timed: bool
     of_copies: bool = False
-
-    @property
-    def timed(self) -> bool:
-        """Whether the folds follow time."""
-        return self.time is not None
 
     @property
     def is_even(self) -> bool:

@@ -142,17 +142,18 @@ def split_table(
     time: ColumnLike,
     rng: np.random.Generator,
     identities: Ints | None = None,
-) -> Splits:
+) -> tuple[TrainingData, Splits]:
     """Make the folds. Without `groups`, copies of a row stay together, lest they vouch for it.
 
-    Pass the table's `row_identities` if they are at hand.
+    Also returns the rows, now with their groups and times. Pass their `row_identities` if at hand.
     """
-    moments = None if time is None else read_time(time, table)
+    timed = time is not None
+    data = replace(table.data, time=read_time(time, table) if timed else None)
 
     def split(group_codes: Ints | None) -> Splits | None:
-        folds = replace(table.data, groups=group_codes, time=moments).folds(n_folds, rng)
-        whole = time is not None or sum(len(fold.test) for fold in folds) == len(table.rows)
-        return Splits(folds, group_codes, moments) if whole and len(folds) > 1 else None
+        folds = replace(data, groups=group_codes).folds(n_folds, rng)
+        whole = timed or sum(len(fold.test) for fold in folds) == len(table.rows)
+        return Splits(folds, group_codes, timed) if whole and len(folds) > 1 else None
 
     if groups is not None:
         splits = split(read_groups(groups, table.n_input_rows)[table.rows])
@@ -167,7 +168,7 @@ def split_table(
         where = "in two groups" if time is None else "at three different times"
         where += ", in separate groups" * (time is not None and groups is not None)
         raise ValueError(f"To be checked on unseen rows, class {label!r} must occur {where}.")
-    return splits
+    return replace(data, groups=splits.groups), splits
 
 
 def read_time(time: ColumnLike, table: CleanTable) -> Floats:

@@ -150,7 +150,7 @@ def _fold_difference(
             return f"fit was {'' if was_given else 'not '}given {name}"
     if groups is None and time is None:
         return None
-    again = split_table(table, model.n_folds, groups, time, np.random.default_rng(0))
+    _, again = split_table(table, model.n_folds, groups, time, np.random.default_rng(0))
     if not np.array_equal(np.array(again.groups), np.array(splits.groups)):
         return "the groups differ"
     # Only folds that follow time come out the same without the fit's random numbers.
