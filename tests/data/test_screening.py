@@ -4,6 +4,7 @@ import pytest
 
 from rarebird.data.frames import as_frame
 from rarebird.data.screening import screen
+from rarebird.rare.table import clean_table
 
 N = 400
 Y = (np.arange(N) >= 360).astype(np.int64)  # Sorted by class, so any row number gives it away.
@@ -71,3 +72,9 @@ def test_numbers_with_lettered_codes_are_categories():
     with pytest.warns(UserWarning, match="read as categories"):
         schema, _ = screen(as_frame(pl.DataFrame({"chrom": chromosomes})), Y)
     assert schema.columns[0].levels[8:11] == ("9", "10", "11") and schema.n_values[0] == 24
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_infinity_is_refused_with_no_stray_warning():
+    with pytest.raises(ValueError, match="contains infinity"):
+        clean_table(np.array([[np.inf], [1.5], [2], [3]]), [0, 0, 1, 1])

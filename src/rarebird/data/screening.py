@@ -157,7 +157,7 @@ def _is_free_text(raw: RawColumn, n_known: int) -> bool:
 def _is_identifier(name: str, raw: RawColumn, known: Floats, y: Ints) -> bool:
     if raw.kind == "category":
         return len(raw.levels) > (0.5 if _ID_NAME.search(name) else 0.9) * len(known)
-    if raw.kind != "number" or (known[:_GLANCE] % 1).any() or (known != np.floor(known)).any():
+    if raw.kind != "number" or any((v != np.floor(v)).any() for v in (known[:_GLANCE], known)):
         return False
     n_distinct = len(np.unique(known))
     if _ID_NAME.search(name):
