@@ -38,7 +38,7 @@ from timing import seconds
 
 K = 15
 N_CHECKED = 4000
-N_SEEDS = 8
+N_SEEDS = 16
 
 
 def gaussians(n_rows, n_columns=30):

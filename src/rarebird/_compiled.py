@@ -39,6 +39,11 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def inline_kernel(function: Function) -> Function:
+    """Like `kernel`, but copied into its callers: for work that costs no more than a call."""
+    return _compile(function, inline="always")
+
+
 class _CompileNotice(event.Listener):
     """Explains the wait once. numba fires this event only when its cache misses."""
 

@@ -27,9 +27,11 @@ _STANDARD_ERRORS = 4  # The sample's recall must clear RECALL by this many.
 _QUERIES_PER_TASK = 1024
 _REACHES = 0.5, 8.0
 _N_BISECTIONS = 9
-# Measured costs, in distances of the exact search: of a distance between sketches; of clustering,
-# for each query and cell; and of each distance that the k-d tree cannot rule out, with its boxes.
-_SKETCH_COST, _SETUP_COST, _TREE_COST = 0.6, 5, 3
+# Measured costs, as multiples of one distance in the exact search.
+_SKETCH_COST = 0.6  # A distance between sketches.
+_SETUP_COST = 5  # Clustering, for each query and cell.
+_TREE_COST = 3  # A distance that the k-d tree cannot rule out, with the boxes tested on the way.
+_SWEEP_COST = 6  # Ruling out a whole leaf for a whole leaf of queries.
 
 
 def search_approximately(
@@ -87,7 +89,7 @@ def _exact_cost(queries: Floats32, radii: Floats, stored: Leaves, search: Search
     with np.errstate(over="ignore"):
         limits = np.square(radii[few.rows]).astype(np.float32)
     n_near = _count_near(few.tiles, stored.boxes, search.n_complete, search.tile_gaps, limits)
-    return _TREE_COST * n_near * WIDTH / len(few.rows)
+    return _TREE_COST * n_near * WIDTH / len(few.rows) + _SWEEP_COST * len(stored.boxes) / WIDTH
 
 
 @kernel

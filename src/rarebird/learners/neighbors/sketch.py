@@ -7,9 +7,9 @@ same to all its distances.
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from rarebird._compiled import inline_kernel
 from rarebird._types import Array, Floats32, Mask
 from rarebird.learners.neighbors.lanes import (
     WIDTH,
@@ -49,7 +49,7 @@ class Sketch(NamedTuple):
 
     def least_squares(self) -> Floats32:
         """Return the smallest squared distance that each query can measure."""
-        return np.square(self.scales * np.float32(_LENGTH * _RESOLUTION**0.5))
+        return np.asarray(np.square(self.scales * _LENGTH) * _RESOLUTION, np.float32)
 
 
 class Sketcher(NamedTuple):
@@ -87,7 +87,7 @@ def _quantise(known: Floats32, parts: list[Array]) -> Sketch:
         return Sketch(codes.view(np.float32), scales, np.einsum("ij,ij->i", known, known))
 
 
-@numba.njit(inline="always")  # A call would cost as much as the work.
+@inline_kernel
 def four_squares(
     rows: Sketch, a: int, b: int, c: int, d: int, tiles: Sketch, leaf: int
 ) -> tuple[Any, Any, Any, Any]:
