@@ -27,6 +27,7 @@ def test_dbuboost_writes_tables_2_to_6_and_reports_them_again(monkeypatch, tmp_p
     monkeypatch.setattr(dbuboost, "QUICK_TABLES", ("ecoli4",))
     summary = json.loads(invoke("dbuboost", "--quick", "--json", "-o", tmp_path).stdout)
     tables = summary["tables"]
+    assert "significance" not in summary["headline"] and "so few tables" in summary["extent"]
     assert {name[6] for name in tables if name.startswith("table-")} == set("23456")
     ours, paper = cell(tables["table-2"]["cells"], table="ecoli4", column="dbuboost")
     assert paper == 93.1

@@ -10,7 +10,7 @@ from rarebird.evaluation.statistics import SignedRanks, wilcoxon
 from rarebird.papers.dbuboost_protocol import K_PAIRS, NOISES, PEERS, cross_validate
 from rarebird.papers.published import DBUBOOST_PAPER, read_published
 from rarebird.papers.results import Chart, Reproduction, Table, beside, curves, wide, with_mean
-from rarebird.papers.rounds import Plan, run_rounds
+from rarebird.papers.rounds import TOO_FEW_TO_TEST, Plan, run_rounds
 from rarebird.papers.tables import DBUBOOST_TABLES
 
 QUICK_TABLES = ("glass-0-1-6_vs_2", "glass2", "ecoli4")
@@ -47,7 +47,8 @@ def reproduce(plan: Plan, noisy_tests: bool = False) -> Reproduction:
         f"with noise in {'all' if noisy_tests else 'the training'} folds. DBUBoost has the paper's "
         f"K unless marked. An optimistic figure is the best of {len(K_PAIRS)} on the test folds."
     )
-    headline = ("means", "table-2", "significance")
+    headline = ("means", "table-2", *["significance"] * (not plan.quick))
+    extent += TOO_FEW_TO_TEST * plan.quick
     return Reproduction(DBUBOOST_PAPER, extent, len(rounds), results, [_chart(*means)], headline)
 
 

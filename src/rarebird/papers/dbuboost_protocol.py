@@ -31,7 +31,7 @@ NOISES = {
     "attribute40": (0.0, 0.4),
 }
 K_PAIRS = tuple(product(MAJORITY_GRID, MINORITY_GRID))
-_N_FOLDS, _N_BOOSTS = 5, 10
+N_FOLDS, _N_BOOSTS = 5, 10
 
 
 def cross_validate(
@@ -44,19 +44,20 @@ def cross_validate(
     """
     X, y = load_binary(table)
     if noisy_tests:
-        X, y = _corrupt(X, y, noise, rng)
+        X, y = corrupt(X, y, noise, rng)
     folds = []
-    for train, test in make_folds(y, _N_FOLDS, rng):
-        known = _corrupt(X[train], y[train], "none" if noisy_tests else noise, rng)
+    for train, test in make_folds(y, N_FOLDS, rng):
+        known = corrupt(X[train], y[train], "none" if noisy_tests else noise, rng)
         predictions = _predict_by_name(*known, X[test], DBUBOOST_TABLES[table], rng)
         predictions |= _predict_by_chance(*known, X[test], rng)
         folds.append({name: _score(y[test], labels) for name, labels in predictions.items()})
     return {name: np.mean([fold[name] for fold in folds], axis=0).tolist() for name in folds[0]}
 
 
-def _corrupt(
+def corrupt(
     X: pl.DataFrame, y: Ints, noise: str, rng: np.random.Generator
 ) -> tuple[pl.DataFrame, Ints]:
+    """Return a table with one of NOISES."""
     class_share, attribute_share = NOISES[noise]
     noisy = add_attribute_noise(X, attribute_share, rng) if attribute_share else X
     return noisy, add_class_noise(y, class_share, rng)

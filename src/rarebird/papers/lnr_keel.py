@@ -15,7 +15,7 @@ from rarebird.papers.lnr_learners import CLASSIFIERS
 from rarebird.papers.lnr_protocol import METHODS, run_split
 from rarebird.papers.published import LNR_PAPER, read_published
 from rarebird.papers.results import Reproduction, Table, beside, wide, with_mean
-from rarebird.papers.rounds import Plan, run_rounds
+from rarebird.papers.rounds import TOO_FEW_TO_TEST, Plan, run_rounds
 from rarebird.papers.tables import LNR_TABLES, load_binary, numeric_columns
 
 QUICK_TABLES = ("abalone9-18", "ecoli3", "glass0", "haberman", "yeast-2_vs_4")
@@ -52,7 +52,8 @@ def reproduce(plan: Plan) -> Reproduction:
         title = f"Table {number}: {summaries.METRIC_LABELS[metric]} of {name.upper()}"
         results.append(Table(f"table-{number}", title, beside(*parts)))
     extent = f"{len(rounds)} of the paper's 100 splits, on {len(tables)} of its 32 tables."
-    headline = ("means", "tuning", "significance", "table-9", "table-10")
+    extent += TOO_FEW_TO_TEST * plan.quick
+    headline = ("means", "tuning", *["significance"] * (not plan.quick), "table-9", "table-10")
     return Reproduction(LNR_PAPER, extent, len(rounds), results, [chart], headline)
 
 

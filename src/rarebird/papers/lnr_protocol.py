@@ -64,14 +64,20 @@ def run_split(
 
     folds = make_folds(labels, _N_FOLDS, rng)
     hits = np.sum([count_hits(labels[f.test], predict(known, labels, f)) for f in folds], axis=0)
-    rare = make_classifier("rare", int(rng.integers(2**31))).fit(known, labels)
-    chances, calls = rare.predict_proba(X[split.test])[:, 1], rare.predict(X[split.test])
+    rare = measure_rare(X, y, split, rng)
     results = {
         "inner": 100 * f_beta(Counts.of_confusion(hits), 1),
         "test": measure(y[split.test], predict(X, y, split)),
-        "rare": measure(y[split.test], chances, calls),
+        "rare": rare,
     }
     return {name: values.round(4).tolist() for name, values in results.items()}
+
+
+def measure_rare(X: Floats, y: Ints, split: Fold, rng: np.random.Generator) -> Floats:
+    """Return RareClassifier's metrics on the test rows."""
+    model = make_classifier("rare", int(rng.integers(2**31))).fit(X[split.train], y[split.train])
+    queries = X[split.test]
+    return measure(y[split.test], model.predict_proba(queries)[:, 1], model.predict(queries))
 
 
 def choose(result: dict[str, Any], method: str, classifier: str, how: str = "tuned") -> Floats:

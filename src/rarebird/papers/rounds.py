@@ -15,6 +15,8 @@ from rarebird.evaluation.runner import run_tasks
 
 # Part of every task's key, from which its random numbers follow.
 _SEED = 1
+# The smallest two-sided p of five tables is 2 / 2**5.
+TOO_FEW_TO_TEST = " On so few tables, no signed-rank test can reach p < 0.05."
 
 
 class Plan(NamedTuple):
@@ -47,7 +49,7 @@ def run_rounds(
         results = read_checkpoint(plan.checkpoint)
     else:
         results = run_tasks(
-            _run_seeded,
+            run_seeded,
             tasks,
             n_jobs=plan.n_jobs,
             checkpoint=plan.checkpoint,
@@ -59,7 +61,8 @@ def run_rounds(
     return rounds
 
 
-def _run_seeded(task: Callable[..., Any], case: tuple[Any, ...], key: str) -> Any:
+def run_seeded(task: Callable[..., Any], case: tuple[Any, ...], key: str) -> Any:
+    """Run one task, on the random numbers of its key."""
     # The fits are tiny and many: checking their input would take longer than they do, and their
     # warnings about small classes would repeat thousands of times.
     with (
