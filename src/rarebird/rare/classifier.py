@@ -56,7 +56,8 @@ class RareClassifier(ClassifierMixin, TableEstimator):
     threshold_ : the cut on the rare class's probability. None where more than two classes compete.
     estimate_ : the `Estimate` of how the model will do on new rows.
     findings_ : what the checks on the table found.
-    member_weights_ : each member's share of the blend.
+    member_weights_ : each member's share of the blend. On a large table, one that would have
+        had little is dropped, and has 0.
     """
 
     def __init__(

@@ -57,10 +57,9 @@ class Levels:
                     for part, fold in enumerate(folds):
                         parts[rows[fold.test]] = part
                 cells = _codes(data.X[rows, feature], n_levels) * data.n_classes + labels.y
-                table, *inner = (
-                    _class_rates(cells[some], labels.weights[some], n_levels, data.n_classes)
-                    for some in (np.s_[:], *(fold.train for fold in folds))
-                )
+                sizes = n_levels, data.n_classes
+                table = _class_rates(cells, labels.weights, *sizes)
+                inner = [_class_rates(cells[t], labels.weights[t], *sizes) for t, _ in folds]
                 # A row that no inner fold holds out is taken to be average.
                 inner.append(np.broadcast_to(table[-1], table.shape))
                 start = data.X.shape[1] + len(features)
