@@ -6,7 +6,10 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Ints, Ints32
+from rarebird.scoring.places import find_places
 from rarebird.scoring.scorer import Scorer, require, require_array, require_indices
+
+_WAVE_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -67,26 +70,32 @@ def _encode(
     dense: Floats,
 ) -> None:
     """Fill the zeroed (rows, width) `dense`."""
-    for row in range(X.shape[0]):
+    n_rows = min(len(X), _WAVE_ROWS)
+    column, places = np.empty(n_rows), np.empty(n_rows, dtype=np.uint32)
+    for first in range(0, len(X), _WAVE_ROWS):
+        wave, filled = X[first : first + _WAVE_ROWS], dense[first : first + _WAVE_ROWS]
         for feature in range(X.shape[1]):
-            value = X[row, feature]
-            low, high = starts[feature], starts[feature + 1] - 1
-            slot = number_slots[feature]
-            if np.isnan(value):
-                if blank_slots[feature] >= 0:
-                    dense[row, blank_slots[feature]] = 1.0
-            elif slot < 0:
-                if 0 <= value <= high - low and slots[low + int(value)] >= 0:
-                    dense[row, slots[low + int(value)]] = heights[low + int(value)]
-            elif value <= knots[low]:
-                dense[row, slot] = heights[low]
-            elif value >= knots[high]:
-                dense[row, slot] = heights[high]
-            else:
-                span = high - low
-                while span > 1:
-                    half = span // 2
-                    low += half * (knots[low + half] <= value)
-                    span -= half
-                share = (value - knots[low]) / (knots[low + 1] - knots[low])
-                dense[row, slot] = heights[low] + share * (heights[low + 1] - heights[low])
+            low, high = np.uint32(starts[feature]), np.uint32(starts[feature + 1] - 1)
+            slot, blank_slot = number_slots[feature], blank_slots[feature]
+            for row in range(len(wave)):
+                column[row] = wave[row, feature]
+            if slot >= 0:
+                find_places(column, len(wave), knots, np.int64(low), np.int64(high), places)
+            for row in range(len(wave)):
+                value = column[row]
+                if np.isnan(value):
+                    if blank_slot >= 0:
+                        filled[row, blank_slot] = 1.0
+                elif slot < 0:
+                    if 0 <= value <= high - low and slots[low + int(value)] >= 0:
+                        filled[row, slots[low + int(value)]] = heights[low + int(value)]
+                elif value <= knots[low]:
+                    filled[row, np.uint32(slot)] = heights[low]
+                elif value >= knots[high]:
+                    filled[row, np.uint32(slot)] = heights[high]
+                else:
+                    left = np.uint32(low + places[row])
+                    right = np.uint32(left + 1)
+                    share = (value - knots[left]) / (knots[right] - knots[left])
+                    rise = heights[right] - heights[left]
+                    filled[row, np.uint32(slot)] = heights[left] + share * rise

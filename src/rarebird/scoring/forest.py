@@ -2,15 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Floats32, Ints32, Mask
 from rarebird.scoring.scorer import Scorer, require, require_array, require_indices
+from rarebird.scoring.sweep import (
+    BLANK,
+    FEATURE,
+    LEFT,
+    LEVELS_COUNT,
+    LEVELS_START,
+    RIGHT,
+    Sweep,
+    goes_left,
+)
 
-# The columns of `Forest.nodes`.
-FEATURE, LEFT, RIGHT, BLANK, LEVELS_START, LEVELS_COUNT = range(6)
+__all__ = ["BLANK", "FEATURE", "LEFT", "LEVELS_COUNT", "LEVELS_START", "RIGHT", "Forest"]
+
+# Fewer rows than this are walked sooner than a sweep is laid out.
+_SWEPT_ROWS = 200
+_WALKS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -28,9 +43,22 @@ class Forest(Scorer):
     left_levels: Mask
     leaves: Floats32
 
+    @property
+    def _arrays(self) -> tuple[Ints32, Ints32, Floats, Mask, Floats32]:
+        return self.roots, self.nodes, self.thresholds, self.left_levels, self.leaves
+
+    @cached_property
+    def _sweep(self) -> Sweep | None:
+        return Sweep.of(*self._arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arrays  # Without the sweep, which is as large again.
+
     def scores(self, X: Floats) -> Floats:
+        if len(X) >= _SWEPT_ROWS and self._sweep is not None:
+            return self._sweep.scores(X)
         totals = np.zeros((len(X), self.leaves.shape[1]))
-        _walk(X, self.roots, self.nodes, self.thresholds, self.left_levels, self.leaves, totals)
+        _walk(X, *self._arrays, totals)
         return totals
 
     def check(self, n_values: Ints32) -> int:
@@ -67,7 +95,7 @@ class Forest(Scorer):
             n_nodes += len(nodes)
             n_leaves += len(part.leaves)
             n_levels += len(part.left_levels)
-        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in moved), strict=True)))
+        return cls(*map(np.concatenate, zip(*(p._arrays for p in moved), strict=True)))
 
 
 @kernel
@@ -82,34 +110,42 @@ def _walk(
 ) -> None:
     """Add each row's leaves to `totals`.
 
-    All rows step down a tree together, without branching on the comparison. Their steps are
-    independent, so the processor overlaps them instead of guessing each turn.
+    All rows step down a tree together, and a few rows down many trees, without branching on the
+    comparison. Their steps are independent, so the processor overlaps them.
     """
     n_rows = X.shape[0]
-    at = np.empty(n_rows, dtype=np.int32)
-    moving = np.empty(n_rows, dtype=np.uint32)
-    for root in roots:
-        for row in range(n_rows):
-            at[row] = root
-            moving[row] = row
-        n_moving = n_rows if root >= 0 else 0
+    n_together = _WALKS_AT_ONCE // max(n_rows, 1) + 1
+    at = np.empty(n_rows * n_together, dtype=np.int32)
+    # A walk that is under way is one word: its place in `at` in the high half, its row in the low.
+    moving = np.empty(len(at), dtype=np.int64)
+    for first in range(0, len(roots), n_together):
+        trees = roots[first : first + n_together]
+        n_moving = n_walks = 0
+        for root in trees:
+            for row in range(n_rows):
+                at[np.uint32(n_walks)] = root
+                moving[np.uint32(n_moving)] = (n_walks << 32) + row
+                n_moving, n_walks = n_moving + (root >= 0), n_walks + 1
         while n_moving:
             n_kept = 0
             for position in range(n_moving):
                 mover = moving[position]
-                node = np.uint32(at[mover])
-                value = X[mover, np.uint32(nodes[node, FEATURE])]
+                walk = np.uint32(mover >> 32)
+                node = np.uint32(at[walk])
+                value = X[np.uint32(mover), np.uint32(nodes[node, FEATURE])]
                 side = RIGHT - (value <= thresholds[node])
                 if np.isnan(value):
                     side = BLANK
                 elif nodes[node, LEVELS_COUNT]:
-                    listed = 0 <= value < nodes[node, LEVELS_COUNT]
-                    side = RIGHT - (listed and left_levels[nodes[node, LEVELS_START] + int(value)])
+                    start, n_levels = nodes[node, LEVELS_START], nodes[node, LEVELS_COUNT]
+                    side = RIGHT - goes_left(value, start, n_levels, left_levels)
                 child = nodes[node, np.uint32(side)]
-                at[mover] = child
+                at[walk] = child
                 moving[np.uint32(n_kept)] = mover
                 n_kept += child >= 0
             n_moving = n_kept
         for output in range(leaves.shape[1]):
-            for row in range(n_rows):
-                totals[row, output] += leaves[np.uint32(~at[row]), output]
+            for tree in range(len(trees)):
+                for row in range(n_rows):
+                    leaf = ~at[np.uint32(tree * n_rows + row)]
+                    totals[row, output] += leaves[np.uint32(leaf), output]

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarebird._compiled import kernel
 from rarebird._types import Floats, Ints32
 from rarebird.scoring.scorer import Scorer, require, require_array
 
 # A unit that is off still passes this much, so that no layer can die.
 LEAK = 0.05
+# More rows than this stay in the cache only if the networks take turns.
+_FEW_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,21 @@ class Networks(Scorer):
     biases: tuple[Floats, ...]
 
     def scores(self, X: Floats) -> Floats:
-        values = X @ self.weights[0]
-        values += self.biases[0]
-        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            values = np.maximum(values, LEAK * values, out=values) @ weights
-            values += biases
-        return np.asarray(values.sum(axis=0) / len(values))
+        if len(X) <= _FEW_ROWS:
+            logits = self._pass(X, slice(None))
+        else:
+            logits = np.concatenate(
+                [self._pass(X, slice(i, i + 1)) for i in range(len(self.weights[0]))]
+            )
+        return np.asarray(logits.sum(axis=0) / len(logits))
+
+    def _pass(self, X: Floats, networks: slice) -> Floats:
+        values = X @ self.weights[0][networks]
+        for weights, biases in zip(self.weights[1:], self.biases, strict=False):
+            _activate(values, biases[networks])
+            values = values @ weights[networks]
+        values += self.biases[-1][networks]
+        return values
 
     def check(self, n_values: Ints32) -> int:
         require(0 < len(self.weights) == len(self.biases), "a network's layers are incomplete")
@@ -47,3 +59,13 @@ class Networks(Scorer):
         weights = zip(*(part.weights for part in parts), strict=True)
         biases = zip(*(part.biases for part in parts), strict=True)
         return cls(tuple(map(np.concatenate, weights)), tuple(map(np.concatenate, biases)))
+
+
+@kernel
+def _activate(values: Floats, biases: Floats) -> None:
+    """Add the biases to (networks, rows, units) `values`, and rectify them in place."""
+    for network in range(values.shape[0]):
+        for row in range(values.shape[1]):
+            for unit in range(values.shape[2]):
+                value = values[network, row, unit] + biases[network, 0, unit]
+                values[network, row, unit] = value if value > 0 else LEAK * value
