@@ -13,11 +13,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rarebird.data.date_text import read_dates, read_hours
+from rarebird.data.date_text import DATE_START, read_dates, read_hours
 from rarebird.data.frames import Kind, RawColumn, series_column
 from rarebird.data.notation import Notation
-from rarebird.data.number_text import CODE, has_codes, read_numbers
-from rarebird.data.spelling import is_gap, merge_categories, merge_truths, respell, tidy
+from rarebird.data.number_text import CODE, NUMBER_START, has_codes, read_numbers
+from rarebird.data.spelling import GAPS, is_gap, merge_categories, merge_truths, respell, tidy
 from rarebird.data.values import without_nan
 
 _WAYS = {
@@ -275,7 +275,10 @@ def _first_proof(text: pl.Series, mark: str) -> int | None:
 def _all_cast(text: pl.Series, values: pl.Series) -> bool:
     if values.null_count() == text.null_count():
         return True
-    return is_gap(text.filter(values.is_null()).unique()).all()
+    others = text.filter(values.is_null()).drop_nulls()
+    if others[0].isascii() and others[0].isalnum() and others[0].lower() not in GAPS:
+        return False
+    return is_gap(others.unique()).all()
 
 
 def _only_answers(text: pl.Series, values: pl.Series) -> bool:
@@ -286,6 +289,9 @@ def _only_answers(text: pl.Series, values: pl.Series) -> bool:
 def _looks_like(kind: Kind, words: pl.Series) -> bool:
     """Rule out cheaply, on a sample, the columns that are plainly something else."""
     sample = words.gather_every(len(words) // _SAMPLE + 1)
+    cells, start = sample.to_list(), NUMBER_START if kind == "number" else DATE_START
+    if sum(map(bool, map(start.match, cells))) * 3 <= len(cells):
+        return False
     if sample.str.contains("[0-9]").sum() * 2 <= len(sample):
         return False
     if kind == "number" and words.str.contains(CODE).any():

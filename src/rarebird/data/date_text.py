@@ -1,5 +1,7 @@
 """Dates and times as people write them. A time keeps its local clock and drops its zone."""
 
+import re
+
 import polars as pl
 
 MOMENT = pl.Datetime("us")
@@ -41,8 +43,12 @@ _PAST_THE_HOUR = (
     r":(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>[ap]m)?"
 )
 _CLOCK = rf"^(?<sign>-?)(?<hour>[0-9]{{1,8}}){_PAST_THE_HOUR}$"
+_WEEKDAY = "mon|tue|wed|thu|fri|sat|sun"
+# How every date begins. It is far quicker to test than the rest.
+DATE_START = re.compile(rf"(?i)[0-9]|{_WEEKDAY}|{'|'.join(_MONTH_NUMBERS)}")
 _PARTS = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.{6,25}?)"
+    rf"^(?:(?:{_WEEKDAY})[a-z]*,? )?"
+    r"(?<date>.{6,25}?)"
     rf"(?:(?:t|,? |:)(?<hour>[01]?[0-9]|2[0-3]){_PAST_THE_HOUR}"
     r" ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
 )

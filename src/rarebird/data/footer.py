@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rarebird._types import Floats
+from rarebird._types import Array, Floats
 from rarebird.data.cells import TextColumn
 from rarebird.data.grid import Grid, Parts, Row
 from rarebird.data.number_text import read_numbers
@@ -102,7 +102,7 @@ class _Sums:
             value, terms = entry[0], entry[1:]
             if after is not None:
                 entry = ledger[self._positions.searchsorted(after)]
-                terms = terms - entry[1:] - _as_terms(entry[:1])[0]
+                terms = terms - entry[1:] - np.concatenate(_as_terms(entry[:1]))
             total, n_terms, n_nonzero = terms.tolist()
             if math.isnan(value) or not n_terms:
                 continue
@@ -125,18 +125,22 @@ class _Sums:
                 readings = TextColumn(cells.to_series(column), "number").readings()
                 for way, reading in enumerate(readings):
                     values = reading.to_numpy()
-                    sums = np.vstack([passed[index, way], _as_terms(values)]).cumsum(axis=0)
-                    ledgers[index, way, here] = np.column_stack([values[rows], sums[rows]])
-                    passed[index, way] = sums[-1]
+                    ledgers[index, way, here, 0] = values[rows]
+                    ledgers[index, way, here, 1:] = passed[index, way]
+                    for kind, terms in enumerate(_as_terms(values) if reading.count() else ()):
+                        sums = np.concatenate([passed[index, way, kind, None], terms])
+                        np.cumsum(sums, out=sums)
+                        ledgers[index, way, here, kind + 1] = sums[rows]
+                        passed[index, way, kind] = sums[-1]
             start += len(cells)
         for column, ledger, n_read in zip(columns, ledgers, passed[:, :, 1], strict=True):
             self._ledgers[column] = ledger[n_read == n_read.max()]
 
 
-def _as_terms(values: Floats) -> Floats:
+def _as_terms(values: Floats) -> tuple[Array, Array, Array]:
     """Return what each value adds to a sum, to a count, and to a count of those other than 0."""
     read = np.isfinite(values)
-    return np.column_stack([np.where(read, values, 0), read, read & (values != 0)])
+    return np.where(read, values, 0), read, read & (values != 0)
 
 
 def _split(row: Row) -> tuple[list[int], list[int]]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -26,11 +27,10 @@ class Row(NamedTuple):
     cells: dict[int, str]
 
     @classmethod
-    def of(cls, number: int, cells: Iterable[str | None]) -> "Row":
-        """Keep the cells that hold more than spaces."""
-        return cls(
-            number, {i: text.strip() for i, text in enumerate(cells) if text and text.strip()}
-        )
+    def of(cls, number: int, cells: Sequence[Any]) -> "Row":
+        """Keep the cells that hold more than spaces. A blank one may be None."""
+        texts = list(map(str.strip, cells if all(cells) else [cell or "" for cell in cells]))
+        return cls(number, dict(compress(enumerate(texts), texts)))
 
     def is_figure(self, column: int) -> bool:
         """Tell whether a cell looks like a number or a date."""

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,8 +52,8 @@ def find_header(head: Sequence[Row], header_row: int | None, unit: str) -> int:
 def _figure_columns(rows: Sequence[Row]) -> list[int]:
     """Find the columns that hold numbers or dates in most of these rows."""
     rows = rows[:: len(rows) // 10 + 1]
-    columns = sorted({column for row in rows for column in row.cells})
-    return [c for c in columns if sum(row.is_figure(c) for row in rows) * 2 > len(rows)]
+    counts = Counter(c for row in rows for c, text in row.cells.items() if FIGURE.fullmatch(text))
+    return sorted(column for column, count in counts.items() if count * 2 > len(rows))
 
 
 def _names(row: Row, figures: list[int]) -> bool:
@@ -157,7 +158,7 @@ def _scan(parts: Iterable[Grid]) -> tuple[Layout, Grid, Grid]:
 
 
 def _blank(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars_start().fill_null("") == ""
+    return ~column.str.contains(r"\S").fill_null(False)
 
 
 def _without_padding(grid: Grid) -> Grid:
@@ -175,6 +176,9 @@ def _rows_of(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
     rows = None
     for position, text in enumerate(texts):
         column = cells.to_series(position)
+        if rows is None and not text.strip():
+            # Comparing is far quicker than searching, and no space starts with these characters.
+            rows = ((column < "!") | (column >= "\x7f")).fill_null(True).arg_true()
         column = column if rows is None else column.gather(rows)
         same = column == text if text.strip() else _blank(column)
         rows = same.arg_true() if rows is None else rows.filter(same)

@@ -20,6 +20,8 @@ _UNIT = r" ?(?:%|°[CF]?|[kmµμ]?g|[kcm]?m|ml|lbs?|ms|min|h)| [^\W\d][\w/^.]*"
 _SHAPE = re.compile(
     rf"([-+(]?) ?({_CURRENCY})? ?([-+(]?) ?#(-?)( ?(?:{_CURRENCY})|{_UNIT})?( ?\))?"
 )
+# How every number begins, a limit such as "<5" included. It is far quicker to test than the rest.
+NUMBER_START = re.compile(rf"[-+(−–<>=≤≥ ]*(?:{_CURRENCY})?[-+(−– ]*(?:[0-9.,]|$|(?i:inf))")
 
 
 def has_codes(text: pl.Series) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 import polars as pl
 
@@ -201,8 +201,10 @@ def _open_text(
 
 def _check_cells(sheet: Sheet) -> None:
     for column in sheet.cells:
-        if column.dtype == pl.String and column.estimated_size() > limits.MAX_CELL_BYTES:
-            sizes = column.str.len_bytes().fill_null(0)
+        if column.dtype != pl.String:
+            continue
+        sizes = column.str.len_bytes()
+        if cast(int, sizes.max() or 0) > limits.MAX_CELL_BYTES:
             row = sizes.arg_max() or 0
             place = f"{sheet.unit} {sheet.row_numbers[row]} of column {column.name!r}"
             limits.check_cell(sizes[row], place)

@@ -184,7 +184,8 @@ class Sheet:
             return list(pool.map(lambda name: self.text_column(name, kinds[name]), names))
 
     def _text(self, name: str) -> pl.Series:
-        text = as_text(self.cells[name])
+        text = self.cells[name]
+        text = text if text.dtype == pl.String else as_text(text)
         if self.missing:
             blanked = keys_of(text).is_in(keys_of(pl.Series(self.missing)).implode())
             return text.set(blanked.fill_null(False), None)

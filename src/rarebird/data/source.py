@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -17,11 +18,12 @@ from rarebird.data.atomic import STANDARD_STREAM, PathLike
 
 FORMATS = "Save it as CSV, TSV, xlsx, Parquet, ARFF or KEEL"
 ENCODING_OPTION = "--encoding (in Python, encoding=)"
-PIECE_BYTES = 1 << 24
+PIECE_BYTES = 1 << 23
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK_BYTES = 1 << 20
 _LINES_BYTES = 1 << 16
+_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 
 
 class Workspace(ExitStack):
@@ -54,18 +56,21 @@ class Text(NamedTuple):
     def pieces(self, size: int | None = None) -> Iterator[bytes]:
         """Yield runs of whole lines, of about `size` bytes."""
         position, size = self.start, size or PIECE_BYTES
-        while True:
+        while (end := self._line_end(position + size)) > position:
             self.file.seek(position)
-            piece = self.file.read(size)
-            if len(piece) < size:
-                yield from [piece] * bool(piece)
-                return
+            yield self.file.read(end - position)
+            position = end
+
+    def _line_end(self, position: int) -> int:
+        """Return where the line at this byte ends, or else where the file does."""
+        self.file.seek(position)
+        while block := self.file.read(io.DEFAULT_BUFFER_SIZE):
             # A carriage return at the very end may be half of a line end.
-            if end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1:
-                position, piece = position + end, piece[:end]
-                yield piece
-            else:
-                size *= 2
+            if found := _LINE_END.search(block):
+                return position + found.end()
+            position += max(len(block) - 1, 1)
+            self.file.seek(position)
+        return self.file.seek(0, io.SEEK_END)
 
     def lines(self) -> Iterator[str]:
         """Yield each line with its line end."""
