@@ -106,8 +106,8 @@ def measure(model, splits, limit=0):
     return results
 
 
-def compare(name, title, splits, limit):
-    ours, met = measure(make_classifier(name), splits), True
+def compare(name, title, splits, limit, our_tree):
+    ours, met = measure(make_classifier(name).set_params(estimator=our_tree), splits), True
     if np.isnan(ours).any():
         raise RuntimeError(f"Our {name} failed to fit.")
     member, size, *kinds = PEERS[name]
@@ -144,6 +144,9 @@ def main():
         "--on", nargs="+", choices=("keel", "nine", "large"), default=("keel", "large"),
         help="both papers' 39 tables, the DBUBoost paper's nine, or the large one",
     )  # fmt: skip
+    parser.add_argument(
+        "--same-tree", action="store_const", const=TREE, help="ours get the peers' tree, not C4.5"
+    )
     options = parser.parse_args()
     warnings.simplefilter("ignore", FutureWarning)
     tasks = {
@@ -154,7 +157,10 @@ def main():
     verdicts = []
     for title, made in map(tasks.get, options.on):
         splits = list(made)
-        verdicts += [compare(name, title, splits, options.limit) for name in options.methods]
+        verdicts += [
+            compare(name, title, splits, options.limit, options.same_tree)
+            for name in options.methods
+        ]
     return all(verdicts)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from rarebird._compiled import serial_blas
-from rarebird._types import Floats, Ints, Mask
+from rarebird._types import Array, Floats, Ints, Mask
 from rarebird.metrics.cuts import Scored
 from rarebird.metrics.estimate import CONFIDENCE
 from rarebird.metrics.goals import Goal
@@ -102,7 +102,7 @@ def sweep_cuts(trial: Trial, threshold: float | None) -> Sweep:
     start = int(np.count_nonzero(cuts > pivot))
     n_reaching = np.searchsorted(-scores, -cuts, side="right")
 
-    def flagged(amounts: Floats | Mask) -> Floats:
+    def flagged(amounts: Array) -> Floats:
         kept, added = (np.append(0, np.cumsum(amounts * side)) for side in (alerted, ~alerted))
         higher, lower = kept[n_reaching[:start]], kept[-1] + added[n_reaching[start + 1 :]]
         return np.concatenate([higher, kept[-1:], lower])
