@@ -63,7 +63,7 @@ def kill_midway(client, n_files, killed, finished):
     """Kill a worker outright once half of the last pass is done, and lose what it holds."""
     workers = client.run(os.getpid)
     while not finished.wait(0.1):
-        held = {key: on for key, on in client.who_has().items() if on and "draw-" in str(key)}
+        held = {key: on for key, on in client.who_has().items() if on and "drawing-" in str(key)}
         if len(held) >= n_files / 2:
             victim = next(iter(held.values()))[0]
             os.kill(workers[victim], signal.SIGKILL)

@@ -237,7 +237,7 @@ def test_an_unreachable_scheduler_is_one_line(folder, monkeypatch):
 
 def test_a_missing_extra_is_one_line():
     code = "import sys; sys.modules['dask'] = None; from rarebird.cli.main import main; main()"
-    command = [sys.executable, "-c", code, "reproduce", "lnr-keel", "--scheduler", "local"]
+    command = [sys.executable, "-c", code, "predict", "m", "in", "-o", "out", "--scheduler=local"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     (line,) = result.stderr.splitlines()
     assert result.returncode == 1 and "pip install '.[dask]'" in line
@@ -252,7 +252,7 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
         n_drawn = 0
 
         def transition(self, key, start, finish, **more):
-            self.n_drawn += finish == "memory" and "draw-" in str(key)
+            self.n_drawn += finish == "memory" and "drawing-" in str(key)
             if self.n_drawn == 3 and not marker.exists():
                 marker.touch()
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -38,7 +38,7 @@ class Census(NamedTuple):
 def take_census(parts: Parts, target: Any, read: LabelReader = list) -> Census:
     """Count the classes. Only the target column is read."""
     counted: Counter[tuple[Any, type]] = Counter()
-    for tally in parts.map(_tally, [target], target):
+    for tally in parts.map(_tally, [target], target, "Counting"):
         counted.update(tally)
         _check_few(len(counted))
     if not counted:

@@ -10,7 +10,8 @@ from typing import Any
 
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, get_client
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
+from distributed.utils import silence_logging_cmgr
 from joblib import ParallelBackendBase, parallel_config
 
 from rarebird._compiled import thread_count
@@ -31,6 +32,8 @@ def connect(
     `n_workers` processes, by default one for each core, each held to `memory_limit`.
     """
     with ExitStack() as stack:
+        # What goes wrong is raised, so Dask's own log would only bury it.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         # A comparison's tasks carry their tables, which is by design.
         stack.enter_context(
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
@@ -98,6 +101,8 @@ def _start_local(n_workers: int, memory_limit: str | int) -> LocalCluster:
             # Without a dashboard the scheduler still serves its health pages.
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
             silence_logs=logging.CRITICAL,
+            # Ctrl-C reaches the workers too, but it is for this process to end them.
+            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
             env={"POLARS_MAX_THREADS": "1"},
         )
     finally:

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import polars as pl
-from dask.base import compute
+from dask.base import compute, get_scheduler
 from dask.delayed import Delayed, delayed
+from distributed import Client, as_completed
 
+from rarebird._progress import track
 from rarebird._types import TableLike
 from rarebird.data.folder import Folder, Piece
 from rarebird.data.frames import library_of
@@ -40,16 +42,29 @@ class Parts(NamedTuple):
 
         return cls(list(folder.types), select)
 
-    def map(self, function: Callable[..., Any], columns: list[Any], plan: Any) -> list[Any]:
-        """Return `function(part, its position, plan)` for each part, in order."""
-        shared, step = share(plan), f"{function.__name__.strip('_')}-{uuid4().hex}"
+    def map(
+        self, function: Callable[..., Any], columns: list[Any], plan: Any, doing: str
+    ) -> list[Any]:
+        """Return `function(part, its position, plan)` for each part, in order.
+
+        `doing` names the step, in the progress bar and on Dask's dashboard.
+        """
+        shared, step = share(plan), f"{doing.lower()}-{uuid4().hex}"
         calls = [
             delayed(_on_part)(
                 function, part, position, shared, name, dask_key_name=(step, position)
             )
             for position, (part, name) in enumerate(self.select(columns))
         ]
-        return list(compute(*calls))
+        client = getattr(get_scheduler(), "__self__", None)
+        if not isinstance(client, Client):
+            return list(compute(*calls))
+        futures, results = client.compute(calls), {}
+        with track(doing, len(calls)) as advance:
+            for future in as_completed(futures):
+                results[future.key] = future.result()
+                advance()
+        return [results[future.key] for future in futures]
 
 
 def share(value: Any) -> Delayed:

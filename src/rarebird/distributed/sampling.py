@@ -86,7 +86,7 @@ def draw_sample(
     columns = [name for name in parts.columns if name in wanted]
 
     def run(step: Callable[..., Drawn], plan: Plan) -> Drawn:
-        return _gather(parts.map(step, columns, plan))
+        return _gather(parts.map(step, columns, plan, "Scouting" if step is scout else "Drawing"))
 
     common = (shares < 1) & (np.arange(len(shares)) != rare)
     if common.any() and _honours_weights(model.estimator):

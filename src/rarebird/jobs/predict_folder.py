@@ -56,7 +56,7 @@ def predict_folder(
     n_digits = max(len(str(len(folder.pieces))), 5)
     with _atomic_folder(Path(output)) as unfinished, connect(scheduler):
         order = _Order(predictor, options, n_reasons, unfinished, folder.n_rows, n_digits)
-        results = Parts.of_folder(folder).map(_score_part, list(folder.types), order)
+        results = Parts.of_folder(folder).map(_score_part, list(folder.types), order, "Scoring")
         if len(list(unfinished.glob("part-*"))) < len(results):
             raise ValueError(f"The workers' files did not reach {unfinished.parent}. Share it.")
     counts, samples, notices = zip(*results, strict=True)
