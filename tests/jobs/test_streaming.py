@@ -10,6 +10,7 @@ from claims import make_claims, trained, with_cell
 
 from rarebird import C45Classifier, load, read_table, save
 from rarebird.data import batches, delimited, limits, profile, read, source
+from rarebird.data.write import write_frame
 from rarebird.jobs.predict import predict_file
 from rarebird.jobs.request import FileOptions
 
@@ -122,6 +123,21 @@ def test_each_form_of_file_gets_the_models_own_scores(form, streamed, model):
 def test_each_output_is_the_same(form, name, streamed, model, tmp_path):
     streamed(FILES[form], name)
     assert read_table(tmp_path / name)["probability"].to_list() == expected(model, NEW)
+
+
+@pytest.mark.parametrize("name", ["in.arff", "in.xlsx"])
+def test_a_format_that_is_read_whole_is_scored_in_batches_too(name, streamed, model, tmp_path):
+    write_frame(tmp_path / name, NEW)
+    streamed((tmp_path / name).read_bytes(), "out.parquet")
+    assert read_table(tmp_path / "out.parquet")["probability"].to_list() == expected(model, NEW)
+
+
+def test_stored_numbers_that_were_categories_in_training(streamed, tmp_path):
+    (tmp_path / "coded").mkdir()
+    codes = pl.when(fraud="yes").then(pl.lit("01")).otherwise(pl.lit("1"))
+    coded = trained(make_claims().with_columns(region=codes), tmp_path / "coded")
+    stored = pl.Series([1.0] * (N_ROWS - 1) + [1.5])
+    assert streamed(parquet(NEW.with_columns(region=stored)), model=coded)[1]["rows"] == N_ROWS
 
 
 def test_a_late_cell_decides_how_parquet_stores_its_column(streamed, tmp_path):

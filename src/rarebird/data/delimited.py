@@ -186,7 +186,7 @@ def _cell_counter(
     if not cells.to_series(-1).has_nulls() or (
         not quotes and _count(data, delimiter) == len(cells) * (cells.width - 1)
     ):
-        return partial(pl.repeat, cells.width, len(cells), eager=True)
+        return pl.repeat(cells.width, len(cells), eager=True).clone
 
     @cache
     def count() -> pl.Series:

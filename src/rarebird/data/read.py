@@ -201,7 +201,7 @@ def _open_text(
 
 def _check_cells(sheet: Sheet) -> None:
     for column in sheet.cells:
-        if column.dtype != pl.String:
+        if column.dtype != pl.String or column.estimated_size() <= limits.MAX_CELL_BYTES:
             continue
         sizes = column.str.len_bytes()
         if cast(int, sizes.max() or 0) > limits.MAX_CELL_BYTES:

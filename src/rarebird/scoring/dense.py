@@ -80,7 +80,8 @@ def _encode(
             for row in range(len(wave)):
                 column[row] = wave[row, feature]
             if slot >= 0:
-                find_places(column, len(wave), knots, np.int64(low), np.int64(high), places)
+                start, last = starts[feature], starts[feature + 1] - 1
+                find_places(column, len(wave), knots, start, last, places)
             for row in range(len(wave)):
                 value = column[row]
                 if np.isnan(value):
