@@ -1,6 +1,7 @@
 """The manual's Python examples run, each page's in order, and its links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import matplotlib
@@ -41,3 +42,8 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_is_current():
+    maker = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"]()
