@@ -54,6 +54,16 @@ class Runtime:
             (torch.default_generator if kind == "cpu" else torch).manual_seed(seed)
             yield
 
+    @contextmanager
+    def tuned(self, fixed_shapes: bool) -> Iterator[None]:
+        """Let cuDNN time its kernels for each shape, which pays if the shapes stay the same."""
+        before = torch.backends.cudnn.benchmark
+        torch.backends.cudnn.benchmark = fixed_shapes and not torch.backends.cudnn.deterministic
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.benchmark = before
+
     def features(
         self,
         network: Network,

@@ -128,7 +128,8 @@ class StageRun:
             group["lr"] = group["lr"].to(self.runtime.device)
             group["lr"].fill_(factor * stage.rate * stage.rate_factor(epoch))
         batches = draw_batches(stage.sampler, self.setting.images.y, stage.batch_size, rng)
-        with self.runtime.seeded(int(rng.integers(2**63))):
+        seed, fixed_shapes = int(rng.integers(2**63)), stage.rsg != "generate"
+        with self.runtime.seeded(seed), self.runtime.tuned(fixed_shapes):
             loss = float(self.run_steps(batches, rng, advance))
         if not np.isfinite(loss):
             raise ValueError(
