@@ -65,10 +65,10 @@ def sweep_of(forest):
 @pytest.mark.parametrize("sizes", [[0], [0, 1, 40, 0, 300], [3] * 70])
 def test_a_forest_gives_the_same_sums_for_any_number_of_rows(sizes):
     rng = np.random.default_rng(len(sizes))
-    forest, X = random_forest(rng, sizes), rows_for(rng, 530)
+    forest, X = random_forest(rng, sizes), rows_for(rng, 1030)
     expected = np.array([walked(forest, row) for row in X])
     assert sweep_of(forest) is not None
-    for n_rows in (0, 1, 7, 150, 256, 530):
+    for n_rows in (0, 1, 7, 300, 1030, 256, 300):
         assert np.array_equal(forest.scores(X[:n_rows]), expected[:n_rows])
     assert np.array_equal(pickle.loads(pickle.dumps(forest)).scores(X), expected)
 
@@ -76,7 +76,7 @@ def test_a_forest_gives_the_same_sums_for_any_number_of_rows(sizes):
 @pytest.mark.parametrize("oddity", ["a shared tree", "a third way for blanks"])
 def test_a_forest_that_cannot_be_swept_is_walked(oddity):
     rng = np.random.default_rng(0)
-    forest, X = random_forest(rng, [9, 9]), rows_for(rng, 300)
+    forest, X = random_forest(rng, [9, 9]), rows_for(rng, 1000)
     if oddity == "a shared tree":
         forest = replace(forest, roots=forest.roots[[0, 1, 0]])
     else:

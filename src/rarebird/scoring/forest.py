@@ -23,8 +23,8 @@ from rarebird.scoring.sweep import (
 
 __all__ = ["BLANK", "FEATURE", "LEFT", "LEVELS_COUNT", "LEVELS_START", "RIGHT", "Forest"]
 
-# Fewer rows than this are walked sooner than a sweep is laid out.
-_SWEPT_ROWS = 200
+# The fewest rows that repay laying out a sweep, and using one that is laid out already.
+_ROWS_TO_LAY_OUT, _ROWS_TO_SWEEP = 1000, 200
 _WALKS_AT_ONCE = 256
 
 
@@ -55,7 +55,8 @@ class Forest(Scorer):
         return type(self), self._arrays  # Without the sweep, which is as large again.
 
     def scores(self, X: Floats) -> Floats:
-        if len(X) >= _SWEPT_ROWS and self._sweep is not None:
+        fewest = _ROWS_TO_SWEEP if "_sweep" in vars(self) else _ROWS_TO_LAY_OUT
+        if len(X) >= fewest and self._sweep is not None:
             return self._sweep.scores(X)
         totals = np.zeros((len(X), self.leaves.shape[1]))
         _walk(X, *self._arrays, totals)
