@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rarebird._types import ColumnLike, Floats, Ints, Seed, TableLike
+from rarebird._types import Floats, Ints, Seed
 from rarebird.baselines.base import Ensemble, balanced_rows, class_rows
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import check_choice
@@ -44,14 +44,10 @@ class RHSBoostClassifier(Ensemble):
         super().__init__(estimator, n_estimators=n_estimators, random_state=random_state)
         self.smoothed_rows = smoothed_rows
 
-    def _read_training(
-        self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike = None
-    ) -> TrainingData:
-        # ROSE's noise would not fit into the user's columns of whole numbers.
-        return replace(super()._read_training(X, y, sample_weight), raw=None)
-
     def _train(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
         check_choice("smoothed_rows", self.smoothed_rows, ("added", "alone"))
+        # ROSE's noise would not fit into the user's columns of whole numbers.
+        data = replace(data, raw=None)
         groups, unweighted = class_rows(data), replace(data, weights=np.ones(len(data)))
 
         def added(weights: Floats) -> TrainingData:

@@ -157,7 +157,7 @@ class ResampledClassifier(TableClassifier):
 
     Attributes
     ----------
-    estimator_ : the fitted classifier, where that is the user's own. It saw class numbers.
+    estimator_ : the fitted classifier, where that is the user's own.
     """
 
     def __init__(
@@ -183,7 +183,7 @@ class ResampledClassifier(TableClassifier):
         if isinstance(sampler, SyntheticSampler):
             sample = sampler.draw(data, make_rng(sampler.random_state)).of(data)
         else:
-            rows, labels = sampler._resample(data, data.raw)
+            rows, labels = sampler._resample(data)
             sample = data.take(rows) if labels is None else replace(data.take(rows), y=labels)
         estimator = self.estimator
         if estimator is None:

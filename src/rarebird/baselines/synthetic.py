@@ -1,4 +1,4 @@
-"""Samplers that make rows up, and how those rows get back into the user's container."""
+"""Samples that hold made-up rows, and the samplers that draw them."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rarebird._types import Array, ColumnLike, Floats, Ints, Mask, Seed, TableLike
+from rarebird._types import ColumnLike, Floats, Ints, Mask, Seed, TableLike
+from rarebird.baselines.containers import as_moments, get_cells, set_cells
 from rarebird.data.frames import as_frame, library_of
 from rarebird.data.schema import Schema
 from rarebird.data.training import TrainingData, order_by_size
@@ -48,85 +49,46 @@ class Sample(NamedTuple):
         """Build the sample from the table that it was drawn from."""
         sample = data.take(self.rows)
         sample.X[self.synthetic] = self.made
-        if data.raw is None:
+        if data.raw is None or not self.synthetic.any():
             return sample
-        return replace(sample, raw=self.written_into(sample.raw, data.raw))
+        assert data.schema is not None
+        return replace(sample, raw=self.written_into(sample.raw, data.raw, data.schema, data.X))
 
-    def written_into(self, table: TableLike, source: TableLike) -> Any:
-        """Put the made-up cells into `table`, which holds the `rows` of the user's `source`."""
-        if not self.synthetic.any():
-            return table
-        frame, library = as_frame(source), library_of(table)
-        if library == "scipy":
+    def written_into(
+        self, table: TableLike, source: TableLike, schema: Schema, encoded: Floats
+    ) -> Any:
+        """Put the made-up cells into `table`, which holds the `rows` of the user's `source`.
+
+        `encoded` is `source` under `schema`. A row keeps its own cell in a column that the schema
+        leaves out, or parses from another type.
+        """
+        frame, positions = as_frame(source), np.flatnonzero(self.synthetic)
+        if library_of(table) == "scipy":
             cells = table.toarray()
-            cells[self.synthetic] = self.made
+            cells[np.ix_(positions, schema.sources)] = self.made
             return type(table)(cells)
         is_list = isinstance(table, list)
         table = np.array(table, dtype=object) if is_list else table
-        schema, positions = Schema.infer(frame), np.flatnonzero(self.synthetic)
-        encoded = schema.encode(frame)
-        for index, column in enumerate(schema.columns):
-            before, after = encoded[self.rows[positions], index], self.made[:, index]
+        for feature, index in enumerate(schema.sources.tolist()):
+            column = schema.columns[index]
+            before, after = encoded[self.rows[positions], feature], self.made[:, feature]
             changed = np.flatnonzero((before != after) & ~np.isnan(after))
-            if len(changed) == 0:
+            is_date_part = schema.feature_names[feature] != column.name
+            if len(changed) == 0 or is_date_part:
                 continue
             cells = after[changed]
             if column.levels:
                 # A level is copied from a row that has it, which suits every container's types.
-                levels, donors = np.unique(encoded[:, index], return_index=True)
-                cells = _cells(source, donors[np.searchsorted(levels, cells)], index)
+                levels, donors = np.unique(encoded[:, feature], return_index=True)
+                cells = get_cells(source, donors[np.searchsorted(levels, cells)], index)
+            elif schema.tidy and frame.column(index).kind != column.kind:
+                continue
             elif column.kind == "date":
                 cells = as_moments(cells)
-            elif np.asarray(_cells(source, self.rows[:1], index)).dtype.kind == "m":
+            elif np.asarray(get_cells(source, self.rows[:1], index)).dtype.kind == "m":
                 cells = as_moments(cells / 24) - as_moments(np.zeros(1))
-            table = _set_cells(table, positions[changed], index, cells)
+            table = set_cells(table, positions[changed], index, cells)
         return table.tolist() if is_list else table
-
-
-def as_moments(days: Floats) -> Array:
-    """Turn days since 1970 into dates and times, to the second. NaN becomes NaT."""
-    return np.round(days * 86_400).astype("datetime64[s]").astype("datetime64[us]")
-
-
-def _cells(table: TableLike, rows: Ints, index: int) -> Any:
-    library = library_of(table)
-    if library == "polars":
-        return table.to_series(index).gather(rows)
-    if library == "pandas":
-        return table.iloc[rows, index].to_numpy()
-    return np.asarray(table, dtype=object if isinstance(table, list) else None)[rows, index]
-
-
-def _set_cells(table: TableLike, rows: Ints, index: int, cells: Any) -> Any:
-    library = library_of(table)
-    if library == "polars":
-        import polars as pl
-
-        column, values = table.to_series(index), pl.Series(cells)
-        if values.dtype == pl.Datetime and getattr(column.dtype, "time_zone", None):
-            zone = column.dtype.time_zone
-            values = values.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        merged = pl.concat([column, values.cast(column.dtype)])
-        return table.with_columns(merged.gather(_pointing_past(len(column), rows)))
-    if library == "pandas":
-        import pandas as pd
-
-        column, series = table.iloc[:, index], pd.Series(cells)
-        if zone := getattr(column.dtype, "tz", None):
-            series = series.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-        merged = pd.concat([column, series.astype(column.dtype)])
-        table = table.copy(deep=False)
-        table.isetitem(index, merged.array.take(_pointing_past(len(column), rows)))
-        return table
-    table[rows, index] = cells
-    return table
-
-
-def _pointing_past(n_rows: int, rows: Ints) -> Ints:
-    """Return every position, with `rows` redirected to the cells that follow the column."""
-    positions = np.arange(n_rows)
-    positions[rows] = n_rows + np.arange(len(rows))
-    return positions
 
 
 class SyntheticSampler(TableSampler):
@@ -146,11 +108,14 @@ class SyntheticSampler(TableSampler):
         """Resample encoded rows."""
         return self._draw(order_by_size(data)[0], rng)
 
-    def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
+    def _resample(self, data: TrainingData) -> Resampling:
         self._sample = self.draw(data, make_rng(self.random_state))
         self.synthetic_mask_ = self._sample.synthetic
         return Resampling(self._sample.rows)
 
     def _fit_resample(self, X: TableLike, y: ColumnLike) -> tuple[Any, Any]:
         X_out, y_out = super()._fit_resample(X, y)
-        return self._sample.written_into(X_out, X), y_out
+        if self.synthetic_mask_.any():
+            encoded = self.schema_.encode(as_frame(X))
+            X_out = self._sample.written_into(X_out, X, self.schema_, encoded)
+        return X_out, y_out

@@ -8,6 +8,7 @@ import numpy as np
 from rarebird._types import Array, ColumnLike, Floats, Ints, Ints32
 from rarebird.data.folds import Fold, first_rows_of_classes, make_folds
 from rarebird.data.frames import Frame, take_rows
+from rarebird.data.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class TrainingData:
     raw: the user's own container, kept only for an estimator that must be given it.
     groups, time: what any fold of these rows must respect.
     classes: the user's label for each class number.
+    schema: how `raw` became `X`. Some of the rows alone would give another.
     """
 
     X: Floats
@@ -33,6 +35,7 @@ class TrainingData:
     groups: Ints | None = None
     time: Floats | None = None
     classes: Array | None = None
+    schema: Schema | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,7 +52,7 @@ class TrainingData:
         time = None if self.time is None else self.time[rows]
         X, y, weights = self.take_matrix(rows), self.y[rows], self.weights[rows]
         sizes = self.n_values, self.n_classes, self.n_declared
-        return TrainingData(X, y, weights, *sizes, raw, groups, time, self.classes)
+        return TrainingData(X, y, weights, *sizes, raw, groups, time, self.classes, self.schema)
 
     def take_matrix(self, rows: Array) -> Floats:
         """Return the given rows of `X` alone."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from rarebird._types import Array, ColumnLike, Ints, TableLike
-from rarebird.baselines.synthetic import as_moments
+from rarebird.baselines.containers import as_moments
 from rarebird.data.frames import RawColumn, as_frame, take_rows
 from rarebird.data.labels import label_array
 from rarebird.data.schema import column_names

@@ -83,7 +83,9 @@ class TableEstimator(BaseEstimator):
         self.classes_ = labels.classes
         matrix, n_values = self.schema_.encode(frame), self.schema_.n_values
         sizes = n_values, len(labels.classes), labels.n_declared
-        return TrainingData(matrix, labels.codes, weights, *sizes, classes=labels.classes)
+        return TrainingData(
+            matrix, labels.codes, weights, *sizes, classes=labels.classes, schema=self.schema_
+        )
 
     def _record_columns(self, schema: Schema) -> None:
         self.schema_ = schema

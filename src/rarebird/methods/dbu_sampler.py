@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarebird._types import Seed, TableLike
+from rarebird._types import Seed
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import make_rng
 from rarebird.learners.c45.tree import Options, fit_tree
@@ -57,7 +57,7 @@ class DBUSampler(DBUMixin, TableSampler):
         self.random_state = random_state
         self.exact = exact
 
-    def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
+    def _resample(self, data: TrainingData) -> Resampling:
         return Resampling(self._analyse(data, _grow_tree, make_rng(self.random_state)).top_rows())
 
 

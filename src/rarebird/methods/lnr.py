@@ -137,7 +137,7 @@ class LNRSampler(_LabelFlipper, TableSampler):
         self.flip_scores = flip_scores
         self.random_state = random_state
 
-    def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
+    def _resample(self, data: TrainingData) -> Resampling:
         estimator = MLPClassifier() if self.estimator is None else self.estimator
         labels = self._flip(
             data, estimator, as_learner(estimator, data), make_rng(self.random_state)

@@ -32,8 +32,8 @@ class TableSampler(TableEstimator, BaseSampler):
     sampling_strategy = "auto"
 
     @abstractmethod
-    def _resample(self, data: TrainingData, X: TableLike) -> Resampling:
-        """Check the options and decide each row's fate. `X` is the table before encoding."""
+    def _resample(self, data: TrainingData) -> Resampling:
+        """Check the options and decide each row's fate."""
 
     def fit(self, X: TableLike, y: ColumnLike) -> Self:
         """Decide what happens to each row, without building the output."""
@@ -57,7 +57,7 @@ class TableSampler(TableEstimator, BaseSampler):
         Copying labels from rows keeps every container's own dtype.
         """
         data = self._read_training(X, _from_one_hot(y))
-        rows, labels = self._resample(data, X)
+        rows, labels = self._resample(data)
         labels = data.y[rows] if labels is None else labels
         self.sample_indices_ = rows
         sizes = np.bincount(labels, minlength=data.n_classes)

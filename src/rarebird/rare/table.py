@@ -205,4 +205,4 @@ def hand_over(table: CleanTable, X: TableLike, estimator: Any) -> CleanTable:
         return table
     raw = X if len(table.rows) == table.n_input_rows else take_rows(X, table.rows)
     raw = respell(raw, table.schema, table.data.X)
-    return table._replace(data=replace(table.data, raw=raw))
+    return table._replace(data=replace(table.data, raw=raw, schema=table.schema))
