@@ -15,6 +15,7 @@ from rarebird.report.wording import shorten
 
 # Blue and orange stay apart under every common kind of colour blindness. style.css repeats them.
 BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c8540a", "#8a93a0", "#1c2430"
+GREEN, PURPLE, GOLD, TEAL, PINK = "#2e8b57", "#7b4fa3", "#b8860b", "#1a9aa8", "#b0407a"
 
 _PAGE_STYLE = {
     # The browser draws the text, so any script shows and can be searched.

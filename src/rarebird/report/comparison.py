@@ -1,6 +1,5 @@
 """A comparison as an HTML page, Markdown or LaTeX. In each, users' text stays text."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from markupsafe import Markup
 from rarebird.data.atomic import PathLike, atomic_path
 from rarebird.data.write import check_output_name, write_frame
 from rarebird.evaluation.ranking import NOISE_KINDS, Ranking, rank_each_setting
-from rarebird.report import latex
+from rarebird.report import latex, markdown
 from rarebird.report.canvas import page_axis, to_svg
 from rarebird.report.comparison_plots import (
     noise_levels,
@@ -30,7 +29,6 @@ from rarebird.report.document import Report, render
 from rarebird.report.wording import shorten
 
 _WIDEST_TEXT = 600
-_MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$!#@]|^[-+=]|:(?=\S)|(?<=www)\.|(?<=^\d)[.)](?= )")
 
 
 def comparison_report(results: pl.DataFrame, title: str | None = None, **options: Any) -> Report:
@@ -79,10 +77,8 @@ def comparison_markdown(results: pl.DataFrame, **options: Any) -> str:
         blocks += [f"## With {ranking.noise}", _markdown(verdict(plain))]
         blocks += [f"> {_markdown(note)}" for note in ranking.notes]
         for table in text_tables(plain).values():
-            header, *rows = _cells(table, _markdown, "**{}**")
-            rule = ["---" if i < table.n_labels else "---:" for i in range(len(header))]
-            lines = (f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-            blocks += [f"### {_markdown(table.title)}", "\n".join(lines)]
+            body = markdown.table(_cells(table, _markdown, "**{}**"), table.n_labels)
+            blocks += [f"### {_markdown(table.title)}", body]
     return "\n\n".join([*blocks, CUTS_EXPLAINED]) + "\n"
 
 
@@ -140,8 +136,7 @@ def _cells(table: TextTable, escape: Callable[[str], str], strong: str) -> list[
 
 
 def _markdown(text: str) -> str:
-    text = shorten(text, _WIDEST_TEXT).strip()
-    return text if re.fullmatch(r"[-+\d.]+", text) else _MARKDOWN_ACTIVE.sub(r"\\\g<0>", text)
+    return markdown.escape(shorten(text, _WIDEST_TEXT))
 
 
 def _latex(text: str) -> str:

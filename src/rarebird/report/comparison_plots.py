@@ -15,10 +15,20 @@ from rarebird.evaluation.ranking import (
     split_by_noise,
     table_scores,
 )
-from rarebird.report.canvas import BLUE, INK, ORANGE, axis_or_new, plain_text
+from rarebird.report.canvas import (
+    BLUE,
+    GREEN,
+    INK,
+    ORANGE,
+    PINK,
+    PURPLE,
+    TEAL,
+    axis_or_new,
+    plain_text,
+)
 from rarebird.report.comparison_tables import metric_label
 
-_COLORS = (BLUE, ORANGE, "#2e8b57", "#7b4fa3", INK, "#1a9aa8", "#b0407a")
+_COLORS = (BLUE, ORANGE, GREEN, PURPLE, INK, TEAL, PINK)
 _MARKERS = "os^Dv"
 
 

@@ -12,7 +12,18 @@ from rarebird.data.schema import Schema
 from rarebird.data.training import check_length
 from rarebird.learners.dense import fit_dense_encoding
 from rarebird.methods.dbu import Role
-from rarebird.report.canvas import BLUE, GREY, ORANGE, axis_or_new, plain_text
+from rarebird.report.canvas import (
+    BLUE,
+    GOLD,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    PURPLE,
+    TEAL,
+    axis_or_new,
+    plain_text,
+)
 
 if TYPE_CHECKING:
     from rarebird.methods.dbu_search import DBUMixin
@@ -25,7 +36,7 @@ _ROLE_STYLES = {
     Role.CENTRAL: {"color": BLUE, "marker": "^", "s": 34, "linewidths": 0},
     Role.NOISE: {"color": ORANGE, "marker": "x", "s": 26},
 }
-_CLASS_COLORS = (BLUE, "#2e8b57", "#7b4fa3", "#b8860b", "#1a9aa8", "#b0407a")
+_CLASS_COLORS = (BLUE, GREEN, PURPLE, GOLD, TEAL, PINK)
 
 
 def plot_decision_graph(
@@ -100,7 +111,7 @@ def _project(X: TableLike) -> tuple[Floats, list[str]]:
     from sklearn.decomposition import PCA
 
     if library_of(X) == "scipy" and min(X.shape) > 2:
-        dense = X.astype(np.float64)
+        features = X.astype(np.float64)
     else:
         frame = as_frame(X)
         schema = Schema.infer(frame)
@@ -108,9 +119,9 @@ def _project(X: TableLike) -> tuple[Floats, list[str]]:
         numeric = all(column.kind == "number" for column in schema.columns)
         if numeric and matrix.shape[1] <= 2 and not np.isnan(matrix).any():
             return matrix, [plain_text(name) for name in schema.feature_names]
-        dense = fit_dense_encoding(matrix, schema.n_values).scores(matrix)
-    pca = PCA(min(2, dense.shape[1]), random_state=0).fit(dense)
-    return pca.transform(dense), [
+        features = fit_dense_encoding(matrix, schema.n_values).scores(matrix)
+    pca = PCA(min(2, features.shape[1]), random_state=0).fit(features)
+    return pca.transform(features), [
         f"Principal component {number} ({share:.0%} of the variance)"
         for number, share in enumerate(pca.explained_variance_ratio_, 1)
     ]

@@ -4,14 +4,13 @@ from pathlib import Path
 
 from rarebird.data.atomic import atomic_path
 from rarebird.papers.results import Reproduction, Table
+from rarebird.report import markdown
 from rarebird.report.paper_plots import draw_chart
 
 
 def markdown_table(table: Table) -> str:
     """Return a table with its figures aligned to the right."""
-    header, *rows = table.text_rows()
-    rule = ["---" if place < table.n_keys else "---:" for place in range(len(header))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    return markdown.table(table.text_rows(), table.n_keys)
 
 
 def write_reproduction(result: Reproduction, folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Drawing a reproduction's charts."""
 
+from itertools import cycle
 from math import ceil
 
 import polars as pl
@@ -7,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rarebird.papers.results import METHOD_LABELS, Chart
-from rarebird.report.canvas import BLUE, GREY, INK, ORANGE
+from rarebird.report.canvas import BLUE, GOLD, GREEN, GREY, INK, ORANGE, PURPLE
 
-_COLORS = (BLUE, ORANGE, "#2e8b57", "#7b4fa3", GREY, "#b8860b", INK)
+_COLORS = (BLUE, ORANGE, GREEN, PURPLE, GREY, GOLD, INK)
 _MOST_MARKED_POINTS = 20
 
 
@@ -41,7 +42,7 @@ def _draw_bars(ax: Axes, points: pl.DataFrame) -> None:
 
 
 def _draw_lines(ax: Axes, points: pl.DataFrame) -> None:
-    for series, color in zip(points.partition_by("series"), _COLORS, strict=False):
+    for series, color in zip(points.partition_by("series"), cycle(_COLORS)):
         name, line = series["series"][0], series.drop_nulls("y")
         label = METHOD_LABELS.get(name, name)
         if len(line):
