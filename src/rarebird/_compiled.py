@@ -63,7 +63,7 @@ event.register("numba:compile", _CompileNotice())
 
 
 def thread_count() -> int:
-    """Return the usable cores, capped by OMP_NUM_THREADS, which joblib's workers also set."""
+    """Return OMP_NUM_THREADS, which joblib's workers also set, or else the usable cores."""
     cores = int(numba.config.NUMBA_NUM_THREADS)
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return int(limit) if limit.isdecimal() and int(limit) > 0 else cores

@@ -13,6 +13,7 @@ import numpy as np
 
 from rarebird._compiled import kernel, parallel_map, row_blocks
 from rarebird._types import Array, Floats, Ints, Mask
+from rarebird.learners.neighbors.lanes import count_bits, lowest_bit
 from rarebird.scoring.stored_rows import squared_distances
 
 _IMBALANCE_PENALTY = 0.2
@@ -99,16 +100,6 @@ def _mark_reaches(
 
 
 @kernel
-def _ones(word: np.uint64) -> int:
-    """Count the set bits. LLVM knows this idiom, and makes it one instruction."""
-    word -= (word >> _ONE) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))
-
-
-@kernel
 def _random_word(state: Array) -> np.uint64:
     """SplitMix64. The search spends random bits by the word, which a Generator is slow to give."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -129,7 +120,7 @@ def fitness(chromosome: Array, problem: Problem, won: Array, chosen: Array) -> t
     for word in range(len(chromosome)):
         bits = chromosome[word]
         while bits:
-            chosen[size] = 64 * word + _ones(~bits & (bits - _ONE))
+            chosen[size] = 64 * word + lowest_bit(bits)
             bits &= bits - _ONE
             size += 1
     for word in range(len(won)):
@@ -142,9 +133,9 @@ def fitness(chromosome: Array, problem: Problem, won: Array, chosen: Array) -> t
             won[word] |= reaches[a, word] | reaches[b, word] | reaches[c, word] | reaches[d, word]
     true_negatives = false_negatives = 0
     for word in range(len(chromosome)):
-        true_negatives += _ones(won[word])
+        true_negatives += count_bits(won[word])
     for word in range(len(chromosome), len(won)):
-        false_negatives += _ones(won[word])
+        false_negatives += count_bits(won[word])
     score = math.sqrt(true_negatives / n_majority * (1 - false_negatives / n_minority))
     score -= _IMBALANCE_PENALTY * abs(1 - size / n_minority)
     if len(winners) == 0:
@@ -154,8 +145,8 @@ def fitness(chromosome: Array, problem: Problem, won: Array, chosen: Array) -> t
     for earlier in range(len(winners)):
         both = theirs = 0
         for word in range(len(chromosome)):
-            both += _ones(winners[earlier, word] & chromosome[word])
-            theirs += _ones(winners[earlier, word])
+            both += count_bits(winners[earlier, word] & chromosome[word])
+            theirs += count_bits(winners[earlier, word])
         agree = both * (n_majority - size - theirs + both)
         differ = (size - both) * (theirs - both)
         q = (agree - differ) / (agree + differ) if agree + differ else 0.0
@@ -175,7 +166,7 @@ def _breed(pool: Array, order: Ints, threshold: int, couples: Ints, state: Array
         mother, father = np.uint64(couples[i]), np.uint64(couples[i + 1])
         distance = 0
         for word in range(pool.shape[1]):
-            distance += _ones(pool[mother, word] ^ pool[father, word])
+            distance += count_bits(pool[mother, word] ^ pool[father, word])
         if distance // 2 <= threshold:
             continue
         daughter = np.uint64(order[n_parents + n_children])

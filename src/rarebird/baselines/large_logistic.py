@@ -11,11 +11,11 @@ from scipy.sparse import csr_array
 from rarebird._compiled import kernel
 from rarebird._types import Array, Floats, Ints
 from rarebird.data.training import TrainingData
+from rarebird.learners.logistic import BIAS_PENALTY
 from rarebird.scoring.dense import DenseEncoding
 from rarebird.scoring.links import centre_logits
 from rarebird.scoring.network import Networks
 
-_BIAS_PENALTY = 1e-2
 # The search ends at a step that takes less than this share off the loss.
 _LEAST_GAIN = 1e-5
 
@@ -29,7 +29,7 @@ def fit_large_logistic(data: TrainingData, encoding: DenseEncoding, ridge: float
     totals = np.bincount(data.y, data.weights, data.n_classes) + 0.5
     start = np.zeros((len(truth), encoding.width + 1))
     start[:, -1] = np.log(totals / totals[0])[fixed:]
-    penalties = np.append(np.full(encoding.width, ridge), _BIAS_PENALTY)
+    penalties = np.append(np.full(encoding.width, ridge), BIAS_PENALTY)
     # In units of each coefficient's curvature at the start, rare levels converge with the rest.
     loads = np.append(weights @ marks, weights.sum()).astype(np.float64)
     loads[places] = loads[-1]

@@ -69,7 +69,7 @@ def _measure(probabilities: Floats, predicted: Ints, test: Rows, goal: str) -> d
         **{each.metric: float(each.measure(counts, test.rare)) for each in goals},
         "precision": float(scores.precision(counts, test.rare)),
         "recall": float(scores.recall(counts, test.rare)),
-        "alert_rate": float(np.mean(predicted == test.rare)),
+        "alert_rate": float(scores.alert_rate(counts, test.rare)),
         "average_precision": scores.average_precision(*ranking),
         "roc_auc": scores.roc_auc(*ranking),
     }

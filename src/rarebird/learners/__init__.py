@@ -1,1 +1,1 @@
-"""Training of single models: C4.5, HVDM neighbours, the small MLP."""
+"""Training of single models: trees, networks, linear models and neighbour searches."""

@@ -8,6 +8,8 @@ from rarebird.scoring.geometric import KernelMachine, gaussian_kernel
 from rarebird.scoring.links import centre_logits
 from rarebird.scoring.network import Networks
 
+# The bias is all but free: this only keeps it finite for a class without rows.
+BIAS_PENALTY = 1e-2
 _MAX_SWEEPS = 12
 # A sweep that gains less log-likelihood than this changes no ranking that matters.
 _ENOUGH = 0.1
@@ -21,7 +23,7 @@ def fit_logistic(X: Floats, y: Ints, weights: Floats, n_classes: int, ridge: flo
     """
     design = np.hstack([X, np.ones((len(X), 1))])
     design32 = design.astype(np.float32)  # Only the Hessian, which need not be exact, uses this.
-    penalties = np.append(np.full(X.shape[1], ridge), 1e-2)
+    penalties = np.append(np.full(X.shape[1], ridge), BIAS_PENALTY)
     priors = np.log(np.bincount(y, weights, n_classes) + 0.5)
     coefficients = np.zeros((design.shape[1], n_classes))
     coefficients[-1] = priors - priors[0]

@@ -9,7 +9,7 @@ import numpy as np
 from rarebird._compiled import kernel
 from rarebird._types import ColumnLike, Floats, Ints, TableLike
 from rarebird.data.training import TrainingData
-from rarebird.learners.base import TableClassifier, check_number
+from rarebird.learners.base import TableClassifier
 from rarebird.learners.c45.classifier import warn_of_fine_columns, with_mean_weight_one
 from rarebird.learners.c45.tree import Options, fit_tree
 from rarebird.learners.foreign import Learner, as_learner, with_raw
@@ -163,7 +163,7 @@ def _pseudo_loss(scores: Floats, y: Ints, pairs: Floats, margins: Floats) -> flo
 
 
 class BoostedClassifier(TableClassifier):
-    """A classifier on either loop. Subclasses take `estimator`, `n_estimators`, `random_state`.
+    """A classifier on either loop. Subclasses take and check `estimator` and `n_estimators`.
 
     Fitting sets `estimator_weights_` and `estimator_errors_`: each round's vote and loss.
     """
@@ -182,7 +182,6 @@ class BoostedClassifier(TableClassifier):
     def _boost(
         self, data: TrainingData, draw_sample: DrawSample, rng: np.random.Generator
     ) -> Scorer:
-        check_number("n_estimators", self.n_estimators, 1, whole=True)
         return self._record(run_rounds(data, draw_sample, self.estimator, self.n_estimators, rng))
 
     def _record(self, rounds: Rounds) -> Scorer:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rarebird._types import Floats, Ints, Mask
+from rarebird._wording import counted
 from rarebird.metrics import scores
 from rarebird.metrics.cuts import Scored
 from rarebird.metrics.goals import Goal
@@ -60,7 +61,7 @@ class Estimate:
 
     def __str__(self) -> str:
         found, right = self["recall"], self["precision"]
-        alarms = f"{self.n_false_alarms:,} false alarm{'s' * (self.n_false_alarms != 1)}"
+        alarms = counted(self.n_false_alarms, "false alarm")
         return (
             f"Finds {self.n_found:,} of {self.n_cases:,} cases, with {alarms}. Likely range: "
             f"{found.low:.0%} to {found.high:.0%} of cases found, and {right.low:.0%} to "
@@ -155,7 +156,7 @@ def estimate(
     for name, value in values.items():
         low, high = np.quantile(spreads[name], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         metrics[name] = Interval(float(value), float(min(low, value)), float(max(high, value)))
-    metrics["alert_rate"] = metrics.pop("alert_rate")
+    metrics["alert_rate"] = metrics.pop("alert_rate")  # It is listed last.
     rows = scores.confusion_matrix(y, predicted, n_classes, counts).round().astype(np.int64)
     return Estimate(goal, rare, metrics, rows)
 
@@ -169,7 +170,7 @@ def _pool_between_rare_scores(
     places = 2 * above + (levels[above] == rare_scores)
     totals = np.bincount(2 * places + is_rare, weights)
     cells = np.flatnonzero(totals)
-    return (cells // 2).astype(np.float64), cells % 2 == 1, totals[cells]
+    return (cells // 2).astype(np.float64), cells % 2 == 1, np.asarray(totals[cells])
 
 
 def _count_metrics(goal: Goal, confusion: Floats, rare: int) -> dict[str, Floats]:

@@ -1,1 +1,1 @@
-"""Exact nearest neighbours, and HVDM as their metric."""
+"""Nearest neighbours, exact or approximate, and HVDM as their metric."""
