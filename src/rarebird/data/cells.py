@@ -16,7 +16,7 @@ import polars as pl
 from rarebird.data.date_text import DATE_START, read_dates, read_hours
 from rarebird.data.frames import Kind, RawColumn, series_column
 from rarebird.data.notation import Notation
-from rarebird.data.number_text import CODE, NUMBER_START, has_codes, read_numbers
+from rarebird.data.number_text import CODE, CURRENCY, NUMBER_START, has_codes, read_numbers
 from rarebird.data.spelling import GAPS, is_gap, merge_categories, merge_truths, respell, tidy
 from rarebird.data.values import without_nan
 
@@ -152,7 +152,8 @@ class TextColumn:
             row = self.text.is_not_null().arg_max()
             return {"word": row or 0}
         level, first, second = pl.col("level"), pl.col("first"), pl.col("second")
-        marks = (_DOTTED, _LIMIT, ",", "^ *0 *$", "^ *1 *$")
+        # A currency may stand among bare amounts, so it needs a witness of its own.
+        marks = (_DOTTED, _LIMIT, CURRENCY, ",", "^ *0 *$", "^ *1 *$")
         facts = (
             first.is_null(),
             second.is_null(),

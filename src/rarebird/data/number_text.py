@@ -14,14 +14,12 @@ _PARTS = (
     r"(?<exponent>[eE][-+]?[0-9]+)?(?<after>[^0-9]{0,16})$"
 )
 _SIGNS = "$€£¥₹₽₩₺₪₫฿₴₦₱"
-_CURRENCY = rf"[A-Z]{{0,2}}\$|[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč"
+CURRENCY = rf"[A-Z]{{0,2}}\$|[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč"
 # Any word may follow a space. Without one, "5more" and "2M" must not pass for 5 and 2.
 _UNIT = r" ?(?:%|°[CF]?|[kmµμ]?g|[kcm]?m|ml|lbs?|ms|min|h)| [^\W\d][\w/^.]*"
-_SHAPE = re.compile(
-    rf"([-+(]?) ?({_CURRENCY})? ?([-+(]?) ?#(-?)( ?(?:{_CURRENCY})|{_UNIT})?( ?\))?"
-)
+_SHAPE = re.compile(rf"([-+(]?) ?({CURRENCY})? ?([-+(]?) ?#(-?)( ?(?:{CURRENCY})|{_UNIT})?( ?\))?")
 # How every number begins, a limit such as "<5" included. It is far quicker to test than the rest.
-NUMBER_START = re.compile(rf"[-+(−–<>=≤≥ ]*(?:{_CURRENCY})?[-+(−– ]*(?:[0-9.,]|$|(?i:inf))")
+NUMBER_START = re.compile(rf"[-+(−–<>=≤≥ ]*(?:{CURRENCY})?[-+(−– ]*(?:[0-9.,]|$|(?i:inf))")
 
 
 def has_codes(text: pl.Series) -> bool:
@@ -72,7 +70,7 @@ def _signs(shapes: dict[str, int]) -> tuple[dict[str, float], bool]:
     ranked = [unit for unit, _ in units.most_common()]
     allowed = ranked[:1]
     # People leave the currency off some amounts, which changes nothing.
-    currency = next((unit for unit in ranked if re.fullmatch(_CURRENCY, unit)), None)
+    currency = next((unit for unit in ranked if re.fullmatch(CURRENCY, unit)), None)
     if currency and ranked[0] in ("", currency):
         allowed = ["", currency]
     signs = {shape: sign for shape, (sign, unit) in meanings.items() if unit in allowed}

@@ -147,10 +147,12 @@ class Sheet:
         """Yield each column's name, its `TextColumn.witnesses`, and its number of limits."""
         kinds = {name: _kind(expect.get(name)) for name in self.cells.columns}
         kinds = {name: k if k in ("number", "date") else None for name, k in kinds.items()}
-        texts = {column.text.name: column for column in self._read(kinds)}
-        for name in kinds:
-            if name in texts:
-                yield name, texts[name].witnesses(), texts[name].n_limits
+        texts = {column.text.name for column in self._read(kinds)}
+        for name, kind in kinds.items():
+            # Where numbers or dates are wanted, an enum's levels are read as text.
+            if name in texts or (kind and self.stored(name).dtype == pl.Enum):
+                column = self.text_column(name, kind)
+                yield name, column.witnesses(), column.n_limits
             elif name in expect and (self.missing or expect[name].kind != "number"):
                 # Stored values are spelled as 1, or as 1.0 if any other has a fraction.
                 row = first_unrounded(self.stored(name))
