@@ -261,3 +261,37 @@ def test_no_batch_is_larger_than_its_size(tmp_path, monkeypatch):
     with read.open_table(tmp_path / "new") as table:
         assert max(len(part.cells) for part in table.parts()) < 16
         assert [len(batch.cells) for batch in batches.batches_of(table)] == [16, 16, 8]
+
+
+def test_a_late_level_of_an_enum_settles_the_dates_above_it(streamed, model):
+    days = with_cell(DOUBTFUL, 37, "day", "02/13/2024")["day"]
+    result = streamed(parquet(NEW.with_columns(days.cast(pl.Enum(days.unique().sort())))))
+    assert scores_of(result) == expected(model, NEW.with_columns(days.str.to_date("%m/%d/%Y")))
+
+
+def test_a_currency_cannot_change_among_bare_amounts(streamed):
+    table = NEW.with_columns(amount=pl.col("age").cast(pl.String))
+    table = with_cell(with_cell(table, [2, 3], "amount", "$12"), 33, "amount", "€12")
+    assert "'€12' in line 35 is not a number" in streamed(table.write_csv())
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.arff"])
+def test_a_long_stored_id_keeps_every_digit(name, streamed, tmp_path):
+    ids = pl.Series("account", [str(10**20 + row) for row in range(N_ROWS)])
+    written = streamed(parquet(NEW.with_columns(ids.cast(pl.Decimal(38, 0)))), name)[0]
+    if name == "out.parquet":
+        written = pl.read_parquet(written).write_csv().encode()
+    assert all(text.encode() in written for text in ids)
+
+
+def test_other_stored_types_pass_through(streamed):
+    table = NEW.with_columns(
+        kind=pl.col("claim_id").cast(pl.Categorical),
+        nothing=None,
+        ages=pl.concat_list("age", "car"),
+        price=pl.col("amount").cast(pl.Decimal(12, 2)),
+        moment=pl.col("day").cast(pl.Datetime("ms", "Europe/Paris")),
+        span=pl.duration(minutes="age"),
+    )
+    written = pl.read_parquet(streamed(parquet(table), "out.parquet")[0])
+    assert written.select(table.columns).equals(table)

@@ -47,11 +47,14 @@ def without_nan(values: pl.Series) -> pl.Series:
 
 
 def as_flat(values: pl.Series) -> pl.Series:
-    """Spell out the lists and bytes that only Parquet can hold."""
+    """Replace the lists, bytes and decimals that only Parquet can hold."""
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         spelled = [None if cell is None else str(cell) for cell in values.to_list()]
         return pl.Series(values.name, spelled, pl.String)
-    return without_nan(values.cast(pl.Float64) if values.dtype == pl.Decimal else values)
+    if isinstance(values.dtype, pl.Decimal):
+        # Databases store long IDs as decimals, and as floats they would lose their last digits.
+        return values.cast(pl.Float64 if values.dtype.scale else pl.Int128)
+    return without_nan(values)
 
 
 def as_text(values: pl.Series) -> pl.Series:
