@@ -52,18 +52,15 @@ def test_csv_keeps_the_users_text_and_conventions(sheet_of, tmp_path):
     assert (tmp_path / "out.csv").read_bytes() == expected.encode("utf-8-sig")
 
 
-def test_header_rows_and_replaced_columns(sheet_of, tmp_path):
+def test_chosen_rows_go_under_the_header_as_written(sheet_of, tmp_path):
     sheet = sheet_of(",a,a,prediction\n0,1.50, x ,u\n1,2,y,v\n")
-    added, replaced = (
-        pl.DataFrame({"prediction": [1, 0, 0]}),
-        {"a_2": pl.Series([" x ", "p", None])},
-    )
+    added = pl.DataFrame({"prediction": [1, 0, 0]})
     with pytest.warns(UserWarning, match="ours is 'prediction_2'"):
-        write_table(tmp_path / "out.csv", sheet, added, [1, 0, 0], replaced)
-    expected = ",a,a,prediction,prediction_2\n1,2, x ,v,1\n0,1.50,p,u,0\n0,1.50,,u,0\n"
+        write_table(tmp_path / "out.csv", sheet, added, [1, 0, 0])
+    expected = ",a,a,prediction,prediction_2\n1,2,y,v,1\n0,1.50, x ,u,0\n0,1.50, x ,u,0\n"
     assert (tmp_path / "out.csv").read_text() == expected
     with pytest.raises(ValueError, match="3 values for 2 rows"):
-        write_table(tmp_path / "out.csv", sheet, replaced=replaced)
+        write_table(tmp_path / "out.csv", sheet, SCORES.select("probability"))
 
 
 def test_no_cell_that_we_compose_starts_a_formula(sheet_of, tmp_path):
@@ -72,8 +69,8 @@ def test_no_cell_that_we_compose_starts_a_formula(sheet_of, tmp_path):
     cells = [row[0] for row in csv.reader(io.StringIO((tmp_path / "ours.csv").read_text()))]
     assert cells == ["'=name", *(f"'{cell}" for cell in risky), *safe]
     sheet = sheet_of("=a,b\n=own,x\n=own,y\n")
-    write_table(tmp_path / "out.csv", sheet, replaced={"=a": pl.Series(["=own", "=new"])})
-    assert (tmp_path / "out.csv").read_text() == "=a,b\n=own,x\n'=new,y\n"
+    write_table(tmp_path / "out.csv", sheet, pl.DataFrame({"=c": ["=own", "z"]}))
+    assert (tmp_path / "out.csv").read_text() == "=a,b,'=c\n=own,x,'=own\n=own,y,z\n"
 
 
 def test_xlsx_holds_text_as_text_and_numbers_as_they_were_shown(sheet_of, tmp_path):

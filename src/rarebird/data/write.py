@@ -53,7 +53,7 @@ def check_output_size(path: PathLike, n_rows: int) -> None:
 def write_frame(path: PathLike, frame: pl.DataFrame) -> None:
     """Write a table that is wholly ours."""
     nothing = Sheet(pl.DataFrame(), pl.Series(dtype=pl.Int64), [], "csv")
-    _write(path, nothing, [frame], frame.columns, frame.columns, None, ())
+    _write(path, nothing, [frame], frame.columns, None, ())
 
 
 def write_table(
@@ -61,31 +61,26 @@ def write_table(
     sheet: Sheet,
     added: pl.DataFrame | None = None,
     rows: Sequence[int] | Array | pl.Series | None = None,
-    replaced: Mapping[str, pl.Series] | None = None,
     target: str | None = None,
     measured: Collection[str] = (),
 ) -> None:
     """Write the sheet's rows and then the `added` columns, in the format that `path` asks for.
 
-    `rows` selects rows by position, in any order. `added` and `replaced` hold one value for each
-    row written. An added "prediction" becomes "prediction_2", with a warning, if the sheet has
-    that name already. `target` names the class for ARFF and KEEL, which declare it. In it
-    and the `measured` columns only a number's value matters, and not how it is written.
+    `rows` selects rows by position, in any order, and `added` has one value for each row written.
+    An added "prediction" becomes "prediction_2", with a warning, if the sheet has that name
+    already. `target` names the class for ARFF and KEEL, which declare it. In it and the
+    `measured` columns only a number's value matters, and not how it is written.
     """
-    own, replaced = _own_cells(sheet, path), replaced or {}
+    own = _own_cells(sheet, path)
     if rows is not None:
         own = own[pl.Series(rows, dtype=pl.Int64)]
     ours = [] if added is None else added.get_columns()
     names = _name_ours([column.name for column in ours], own.columns)
-    if unknown := replaced.keys() - set(own.columns):
-        raise ValueError(f"The table has no column called {min(unknown)!r} to replace.")
-    composed = {**replaced, **dict(zip(names, ours, strict=True))}
-    for name, column in composed.items():
+    for name, column in zip(names, ours, strict=True):
         if len(column) != len(own):
             raise ValueError(f"{name!r} has {len(column):,} values for {len(own):,} rows.")
-    table = own.with_columns(column.alias(name) for name, column in composed.items())
-    header = [*sheet.header, *names]
-    _write(path, sheet, [table], header, list(composed), target or sheet.target, measured)
+    table = own.hstack(list(map(pl.Series.alias, ours, names)))
+    _write(path, sheet, [table], names, target or sheet.target, measured)
 
 
 def write_batches(
@@ -105,7 +100,7 @@ def write_batches(
     tables = (joined(*batch) for batch in batches)
     # The first batch gives the names, and a failure in it leaves even a pipe untouched.
     tables_again = chain(iter([next(tables)]), tables)
-    _write(path, digest, tables_again, [*digest.header, *names], names, digest.target, ())
+    _write(path, digest, tables_again, names, digest.target, ())
 
 
 def _own_cells(sheet: Sheet, path: PathLike) -> pl.DataFrame:
@@ -127,21 +122,21 @@ def _write(
     path: PathLike,
     sheet: Sheet,
     tables: Iterable[pl.DataFrame],
-    header: list[str],
-    composed: list[str],
+    ours: list[str],
     target: str | None,
     measured: Collection[str],
 ) -> None:
-    output = check_output_name(path)
+    """Write `tables`, which have the sheet's columns and then those named in `ours`."""
+    output, header = check_output_name(path), [*sheet.header, *ours]
     if output != "parquet":
         tables = (_flatten(table, keep_times=output == "xlsx") for table in tables)
     if output in ("csv", "tsv"):
         with _open(path) as file:
             if sheet.dialect.marked and str(path) != STANDARD_STREAM:
                 file.write(codecs.BOM_UTF8)
-            _write_delimited(file, sheet, tables, header, composed, tabs=output == "tsv")
+            _write_delimited(file, sheet, tables, ours, tabs=output == "tsv")
         return
-    marks = _decimal_marks(sheet, composed)
+    marks = _decimal_marks(sheet)
     with atomic_path(path) as temporary, TemporaryDirectory() as scratch:
         if output == "xlsx":
             table = pl.concat(tables)
@@ -182,21 +177,17 @@ def _write_delimited(
     file: io.BufferedIOBase,
     sheet: Sheet,
     tables: Iterable[pl.DataFrame],
-    header: list[str],
-    composed: list[str],
+    ours: list[str],
     tabs: bool,
 ) -> None:
     comma = sheet.usual_mark == ","
     delimiter = sheet.dialect.delimiter if sheet.format == "csv" else ";" if comma else ","
-    n_own = len(sheet.header)
-    names = [*header[:n_own], *_defuse(pl.Series(header[n_own:], dtype=pl.String))]
+    names = [*sheet.header, *_defuse(pl.Series(ours, dtype=pl.String))]
     heading = pl.DataFrame([[name or None for name in names]], orient="row")
     chunks = (
-        chunk.with_columns(
-            _defuse(chunk[name], sheet.cells.get_column(name, default=None)) for name in composed
-        )
+        chunk.with_columns(_defuse(chunk[name]) for name in ours)
         for table in tables
-        for chunk in table.iter_slices(_CHUNK_CELLS // len(header) + 1)
+        for chunk in table.iter_slices(_CHUNK_CELLS // len(names) + 1)
     )
     for part in chain([heading], chunks):
         text = io.BytesIO()
@@ -211,22 +202,20 @@ def _write_delimited(
         file.write(text.getbuffer())  # Python's own write lets Ctrl-C and a closed pipe through.
 
 
-def _defuse(column: pl.Series, own: pl.Series | None = None) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run, unless it is the user's own."""
+def _defuse(column: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run."""
     if column.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return column
     text = column.cast(pl.String)
     risky = (text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
-    if own is not None and risky.any():
-        risky &= ~text.is_in(own.cast(pl.String).implode()).fill_null(False)
     return ("'" + text).zip_with(risky, text).alias(column.name)
 
 
-def _decimal_marks(sheet: Sheet, composed: list[str]) -> dict[str, str]:
+def _decimal_marks(sheet: Sheet) -> dict[str, str]:
     """Find the user's text columns that hold numbers, and the mark that each is read with."""
     if sheet.format not in ("csv", "tsv", "xlsx"):
         return {}
-    names = [c.name for c in sheet.cells if c.dtype == pl.String and c.name not in composed]
+    names = [c.name for c in sheet.cells if c.dtype == pl.String]
     return {name: mark for name in names if (mark := sheet.decimal_mark(name))}
 
 
