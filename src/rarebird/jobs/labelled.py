@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from rarebird._types import Array
 from rarebird.data.atomic import PathLike
+from rarebird.data.labels import label_array
 from rarebird.data.notation import Notation
 from rarebird.data.schema import Column
 from rarebird.data.sheet import Sheet
@@ -41,10 +41,10 @@ class LabelledFile:
 
     @cached_property
     def y(self) -> Array:
-        """The labels for an estimator. A blank must not turn the classes 0 and 1 into floats."""
-        if self.labels.has_nulls():
-            return np.array(self.labels.to_list(), dtype=object)
-        return self.labels.to_numpy()
+        """The labels for an estimator. Text is not padded to its longest, as NumPy's would be."""
+        return (
+            self.labels.to_numpy() if self.labels.dtype == pl.String else label_array(self.labels)
+        )
 
     @cached_property
     def spellings(self) -> dict[str, str]:
