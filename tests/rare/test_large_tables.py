@@ -47,6 +47,23 @@ def test_a_large_model_is_calibrated_and_foretells_new_rows(large):
     assert model.estimate_.confusion.sum() == N
 
 
+@pytest.mark.parametrize("n_rows, n_classes", [(12_000, 2), (12_000, 3), (LARGE_TABLE, 2)])
+def test_averaging_noisy_folds_loses_no_rare_rows_and_fills_the_budget(n_rows, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows + 60_000, 30))
+    signals = X[:, :8].reshape(-1, 2, 4).sum(axis=2)[:, : n_classes - 1]
+    odds = np.exp(np.column_stack([np.zeros(len(X)), signals - 5]))
+    truth = odds / odds.sum(axis=1, keepdims=True)
+    y = (rng.random((n_rows, 1)) > truth[:n_rows].cumsum(axis=1)).sum(axis=1)
+    model = fit(X[:n_rows], y, ["boosted_trees"], 5).set_goal("budget=3%")
+    chances = model.predict_proba(X[n_rows:])
+    # The rate in the training rows, corrected for their luck in the columns.
+    rates = np.bincount(y) / n_rows * truth[n_rows:].mean(axis=0) / truth[:n_rows].mean(axis=0)
+    assert chances.mean(axis=0) == pytest.approx(rates, rel=0.03)
+    flagged = model.predictor_.decide(chances) == model.rare_class_
+    assert flagged.mean() == pytest.approx(0.03, rel=0.1)
+
+
 @pytest.mark.parametrize("goal", ["f1", "balanced_accuracy", "recall>=0.99", "budget=30%"])
 def test_the_stand_ins_choose_as_good_a_cut_as_every_row(large, goal):
     validation, goal = large[0].validation_, parse_goal(goal)

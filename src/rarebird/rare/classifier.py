@@ -23,6 +23,7 @@ from rarebird.metrics.goals import Goal, parse_goal
 from rarebird.rare.crossfit import CrossFit, Splits, cross_fit_estimator, cross_fit_members
 from rarebird.rare.members import MEMBERS, default_members
 from rarebird.rare.population import Population
+from rarebird.rare.spread import restore_spread
 from rarebird.rare.table import CleanTable, clean_table, hand_over, split_table
 from rarebird.rare.thinning import thin_easy_rows
 from rarebird.rare.validation import Validation
@@ -121,6 +122,7 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         with serial_blas():
             blend, steps = self.validation_.calibration
         members = fitted.blended(blend, self.validation_.recheck_from)
+        stretch = restore_spread(fitted, members, self.validation_, data)
         tried = self._member_names(len(data)) if self.estimator is None else fitted.names
         self.member_weights_ = dict.fromkeys(tried, 0.0)
         for name, share in zip(fitted.names, blend.shares.tolist(), strict=True):
@@ -138,7 +140,7 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         self._uncut = Predictor(
             table.schema,
             table.classes,
-            Chain((*fitted.shared, members, *steps)),
+            Chain((*fitted.shared, members, *stretch, *steps)),
             Decision(rare),
             {"estimator": type(self).__name__},
             Profile.of(data.X[population.typical_rows()] if population else data.X, table.schema),

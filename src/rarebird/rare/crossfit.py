@@ -49,19 +49,25 @@ class CrossFit(NamedTuple):
         """Each member's mean over the folds."""
         return [_join(chains) for chains in self.chains]
 
+    @property
+    def n_folds(self) -> int:
+        """How many folds' models each member has for new rows."""
+        return len(self.chains[0])
+
+    def of_folds(self, blend: Blend, folds: slice) -> Scorer:
+        """Return the members' weighted sum, each averaged over these folds."""
+        used = np.flatnonzero(blend.shares)
+        return Average(tuple(_join(self.chains[i][folds]) for i in used), blend.weights[used])
+
     def blended(self, blend: Blend, recheck_from: float | None) -> Scorer:
         """Return the members' weighted sum.
 
         With `recheck_from`, a row that the first fold's models put below it meets no other fold's.
         """
-        used, n_folds = np.flatnonzero(blend.shares), len(self.chains[0])
-
-        def of_folds(folds: slice) -> Scorer:
-            return Average(tuple(_join(self.chains[i][folds]) for i in used), blend.weights[used])
-
-        if recheck_from is None or n_folds == 1:
-            return of_folds(np.s_[:])
-        return Recheck(of_folds(np.s_[:1]), of_folds(np.s_[1:]), 1 - 1 / n_folds, recheck_from)
+        if recheck_from is None or self.n_folds == 1:
+            return self.of_folds(blend, np.s_[:])
+        first, rest = self.of_folds(blend, np.s_[:1]), self.of_folds(blend, np.s_[1:])
+        return Recheck(first, rest, 1 - 1 / self.n_folds, recheck_from)
 
 
 class Splits(NamedTuple):
