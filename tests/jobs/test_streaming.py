@@ -284,6 +284,16 @@ def test_a_long_stored_id_keeps_every_digit(name, streamed, tmp_path):
     assert all(text.encode() in written for text in ids)
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.arff", "out.xlsx"])
+def test_decimal_fractions_keep_every_digit(streamed, name):
+    exact = "1.234567890123456789"
+    table = NEW.with_columns(coins=pl.lit(exact).cast(pl.Decimal(38, 18)))
+    written = streamed(parquet(table), name)[0]
+    if name == "out.xlsx":
+        written = pl.read_excel(written).write_csv().encode()
+    assert exact.encode() in written
+
+
 def test_other_stored_types_pass_through(streamed):
     table = NEW.with_columns(
         kind=pl.col("claim_id").cast(pl.Categorical),

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -82,6 +83,8 @@ def _write_cell(page: Any, row: int, column: int, cell: Any, style: Any) -> None
         page.write_number(row, column, cell)
     elif isinstance(cell, int) and abs(cell) < _LARGEST_EXACT:
         page.write_number(row, column, cell, style("0"))
+    elif isinstance(cell, Decimal) and Decimal(f"{float(cell):.15g}") == cell:
+        page.write_number(row, column, float(cell))
     elif isinstance(cell, dt.timedelta):
         page.write_number(row, column, cell / dt.timedelta(days=1), style("[h]:mm:ss"))
     elif type(cell) in _MOMENT_FORMATS and getattr(cell, "year", 1901) > 1900:

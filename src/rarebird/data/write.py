@@ -153,8 +153,13 @@ def _write(
 
 
 def _flatten(table: pl.DataFrame, keep_times: bool) -> pl.DataFrame:
-    spelled = () if keep_times else (pl.Duration, pl.Time)
-    return pl.DataFrame([as_text(c) if c.dtype in spelled else as_flat(c) for c in table])
+    def flat(values: pl.Series) -> pl.Series:
+        if values.dtype in (pl.Duration, pl.Time) and not keep_times:
+            return as_text(values)
+        has_fraction = isinstance(values.dtype, pl.Decimal) and values.dtype.scale
+        return values if has_fraction else as_flat(values)  # A float would drop late digits.
+
+    return pl.DataFrame([flat(values) for values in table])
 
 
 @contextmanager
