@@ -36,7 +36,7 @@ def _declare(column: pl.Series, is_target: bool, keel: bool) -> tuple[str, pl.Se
     """Return a column's declared type and its cells."""
     if column.dtype in (pl.Date, pl.Datetime):
         return "date", column.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S")
-    values = narrowest(column)
+    values = column if column.dtype == pl.Decimal else narrowest(column)
     text = values.cast(pl.String)
     classes = is_target and values.dtype.is_integer() and text.n_unique() <= _MOST_NOMINAL_VALUES
     if values.dtype.is_numeric() and not classes:
