@@ -14,7 +14,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-WARM_UP_ROWS = 400
+WARM_UP_ROWS = 200
 SETUP_LIMIT = 180
 REPEAT_SECONDS = 0.3  # A quicker call is repeated for this long, and its median counts.
 

@@ -111,10 +111,15 @@ def thinned_by_density(X, y):
     return DBSCAN(min_samples=12, n_jobs=-1).fit(encoded(distances=True).fit_transform(X)[y == 0])
 
 
-def searched_flips(X, y):
-    """An MLP for the flips, and a search of five settings for the learner that takes them."""
-    encoded(MLPClassifier((5, 10, 5), early_stopping=True), distances=True).fit(X, y)
-    GridSearchCV(lightgbm(), {"scale_pos_weight": [1, 2, 4, 8, 16]}, scoring="f1", cv=3).fit(X, y)
+def searched(X, y, trees):
+    """An MLP for the flips, and a search like LNR's, of ten settings on four folds."""
+    mlp = MLPClassifier((5, 10, 5), early_stopping=True)
+    points = encoded(distances=True).fit_transform(X)
+    mlp.fit(points, y)
+    search, grid = partial(GridSearchCV, scoring="f1", cv=4), np.geomspace(1, 30, 10)
+    if trees:
+        return search(lightgbm(), {"scale_pos_weight": grid}).fit(X, y)
+    return search(mlp, {"alpha": grid / 1000}).fit(points, y)
 
 
 def flip_rates(table):
@@ -162,10 +167,10 @@ TASKS = {
     "DBUSampler": sampler(make_sampler("dbu", 0), "ENN", ENN),
     "DBUBoostClassifier": method("dbuboost", "ENN, RUSBoost", ENN, RUSBOOST, distances=True),
     "LNRSampler": Task(
-        resamples(make_sampler("lnr", 0)), "MLP, grid search", calls(searched_flips)
+        resamples(make_sampler("lnr", 0)), "MLP, grid search", calls(searched, trees=False)
     ),
     "LNRClassifier": Task(
-        fits(make_classifier("lnr", 0)), "MLP, grid search", calls(searched_flips)
+        fits(make_classifier("lnr", 0)), "MLP, grid search", calls(searched, trees=True)
     ),
     "LogisticClassifier": method(
         "logistic", "LogisticRegression", LogisticRegression(max_iter=1000), distances=True
