@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from sample_tables import mixed_table
 
 from rarebird import RareClassifier, load, save
@@ -27,10 +27,7 @@ def stored(tmp_path_factory):
 def rewrite(source, target, change):
     """Alter a file as a tool that knows the format would, checksum and all."""
     with safe_open(source, "numpy") as file:
-        metadata, arrays = (
-            file.metadata(),
-            {name: file.get_tensor(name) for name in file.offset_keys()},
-        )
+        metadata, arrays = file.metadata(), load_file(source)
     description = json.loads(metadata["model"])
     change(metadata, description, arrays)
     metadata["model"] = json.dumps(description)

@@ -80,12 +80,12 @@ class _ClusterBackend(ParallelBackendBase):
         """For one job, joblib runs the tasks here."""
         return 1 if n_jobs == 1 else max(sum(self.client.nthreads().values()), 2)
 
-    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> "Future[Any]":
         future: Future[Any] = self.client.submit(func, pure=False)
         future.add_done_callback(callback)
         return future
 
-    def retrieve_result_callback(self, out: Future[Any]) -> Any:
+    def retrieve_result_callback(self, out: "Future[Any]") -> Any:
         return out.result()
 
 
