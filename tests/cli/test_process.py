@@ -16,6 +16,14 @@ COMMAND = [sys.executable, "-m", "rarebird"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     return trained(make_claims(), tmp_path_factory.mktemp("model"), method="rare")

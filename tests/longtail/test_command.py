@@ -59,7 +59,7 @@ def test_a_test_part_is_measured_and_scored():
         (["absent"], "absent: No such file"),
         (["photos/jay"], "no class folders"),
         (["a.npz", "--model", "a.npz"], "is an input"),
-        (["photos", "--lnr", "--figure", "photos/jay/12.png"], "is an input"),
+        (["photos", "--lnr", "--figure", "photos/jay/12.png"], "inside the input folder"),
         (["a.npz", "--recipe", "best"], "Choose from: default"),
         (["a.npz", "--device", "abacus"], "no device"),
         (["a.npz", "--figure", "f.png"], "needs --lnr"),

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from rarebird._types import Floats, Ints32
+from rarebird._types import Array, Floats, Ints32
 from rarebird.data.frames import Frame, Kind, RawColumn, level_text
 from rarebird.data.notation import Notation, category_key
 from rarebird.data.truth import TRUTH, truth_synonyms
@@ -102,7 +102,7 @@ class Schema:
                 f"{len(self.columns)} features as input."
             )
         if in_order and frame.numbers is not None and self._only_numbers:
-            matrix = np.ascontiguousarray(frame.numbers, dtype=dtype)
+            matrix: Array = np.ascontiguousarray(frame.numbers, dtype=dtype)
             # A read-only array would make numba compile every kernel a second time.
             matrix = matrix if matrix.flags.writeable else matrix.copy()
         else:
