@@ -53,9 +53,7 @@ class _CompileNotice(event.Listener):
         module = compile_event.data["dispatcher"].py_func.__module__
         if not self.shown and module.startswith("rarebird."):
             self.shown = True
-            print(
-                "rarebird: compiling for this machine; each part needs this once.", file=sys.stderr
-            )
+            print("rarebird: compiling for this machine, once for each part.", file=sys.stderr)
 
     def on_end(self, compile_event: Any) -> None:
         pass
