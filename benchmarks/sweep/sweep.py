@@ -21,9 +21,10 @@ LIMIT, TARGET = 60, 2
 CLEAR_LEAD, PEER_PATIENCE = 2.2, 1.5  # A peer gets this many times our time, or these seconds.
 
 
-def run_cell(task, table, tenth):
-    """`tenth` is the same cell at a tenth of the rows, if that has been run."""
-    if tenth and tenth["ours"].get("seconds", tenth["ours"].get("over", 0)) > LIMIT / 10:
+def run_cell(task, table, tenth, numeric):
+    """`tenth` is the same cell at a tenth of the rows and `numeric` on numbers, once run."""
+    too_slow = tenth and tenth["ours"].get("seconds", LIMIT) > LIMIT / 10
+    if too_slow or (numeric and "over" in numeric["ours"]):
         return {"ours": {"skipped": True}, "peer": {}}
     ours = measure(task.ours, table, LIMIT)
     if task.theirs is None or "error" in ours:
@@ -88,7 +89,8 @@ def main():
                         print(*key, measure(task.ours, table, LIMIT, profile=True) or "")
                         continue
                     tenth = cells.get((key[0], kind, n_rows // 10))
-                    cells[key] = {"key": key, **run_cell(task, table, tenth)}
+                    numeric = kind != "numeric" and cells.get((key[0], "numeric", n_rows))
+                    cells[key] = {"key": key, **run_cell(task, table, tenth, numeric)}
                     with options.results.open("a") as file:
                         print(json.dumps(cells[key]), file=file)
                     errors = (cells[key][side].get("error", "") for side in ("ours", "peer"))

@@ -176,3 +176,17 @@ def test_a_wide_sparse_matrix_is_never_filled_in(estimator):
     X = sparse.hstack([dense, sparse.random(600, 3000, density=0.001, rng=0)], format="csr")
     model = LNRClassifier(estimator, threshold=3.0, random_state=0).fit(X, y)
     assert model.n_features_in_ == 3004 and f1_score(y, model.predict(X)) > 0.8
+
+
+def test_a_refit_without_the_users_estimator_forgets_it():
+    X, y = gaussians(400, 0.1, 2)
+    model = LNRClassifier(KNeighborsClassifier(), threshold=2.0, random_state=0).fit(X, y)
+    assert isinstance(model.estimator_, KNeighborsClassifier)
+    assert not hasattr(model.set_params(estimator=None).fit(X, y), "estimator_")
+
+
+def test_only_the_search_trains_rough_trees():
+    X, y = gaussians(400, 0.1, 2)
+    model = LNRClassifier(random_state=0).fit(X, y)
+    assert len(model.cv_scores_) > 1
+    assert len(model.predictor_.scorer.steps[0].roots) == 100

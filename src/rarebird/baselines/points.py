@@ -36,13 +36,16 @@ def as_points(data: TrainingData, standardise: bool = False) -> Points:
     offsets = np.nan_to_num(np.fmin.reduce(values))
     ranges = np.fmax.reduce(values) - offsets
     scales = np.where(ranges > 0, ranges, 1.0)
-    values = (values - offsets) / scales
+    values -= offsets
+    values /= scales
     blank = np.isnan(values)
-    means = np.nansum(values, axis=0) / np.maximum(len(values) - blank.sum(axis=0), 1)
-    values = np.where(blank, means, values)
+    values[blank] = 0
+    means = values.sum(axis=0) / np.maximum(len(values) - blank.sum(axis=0), 1)
+    np.copyto(values, means, where=blank)
     if standardise:
         deviations = np.where(ranges > 0, values.std(axis=0), 1.0)
-        values = (values - means) / deviations
+        values -= means
+        values /= deviations
         offsets, scales = offsets + means * scales, scales * deviations
     if len(nominal):
         levels = data.X.take(nominal, axis=1)

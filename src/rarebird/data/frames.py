@@ -195,7 +195,9 @@ def series_column(series: Any) -> RawColumn:
 def _pandas_column(series: Any) -> RawColumn:
     dtype = series.dtype
     if dtype.name == "category":
-        levels = [level_text(level) for level in dtype.categories]
+        levels = dtype.categories.tolist()
+        if dtype.categories.inferred_type != "string":
+            levels = list(map(level_text, levels))
         return RawColumn("category", series.array.codes.astype(np.int64), levels, declared=True)
     if isinstance(dtype, np.dtype):
         return array_column(series.to_numpy())

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarebird._types import Floats
+from rarebird._compiled import kernel
+from rarebird._types import Floats, Ints32
 from rarebird.data.findings import Finding
 from rarebird.data.schema import Schema
 
@@ -35,13 +36,11 @@ class Profile(NamedTuple):
     @classmethod
     def of(cls, X: Floats, schema: Schema) -> "Profile":
         """Summarise an encoded table from an even sample of its rows."""
-        sample = X[:: sample_step(len(X))].astype(np.float64, copy=False)
-        low, typical, high = _quantiles(sample, [0.005, 0.5, 0.995])
-        for feature in np.flatnonzero(schema.n_values):
-            levels = sample[~np.isnan(sample[:, feature]), feature].astype(np.int64)
-            typical[feature] = np.bincount(levels, minlength=1).argmax()
-        (size,) = _quantiles(np.where(sample == 0, np.nan, np.abs(sample)), [0.5])
-        return cls(typical, low, high, size, np.isnan(sample).mean(axis=0), _top_shares(sample))
+        columns = np.array(X[:: sample_step(len(X))].T, np.float64, order="C")
+        columns.sort(axis=1)
+        fields = np.zeros((len(cls._fields), len(columns)))
+        _summarise(columns, schema.n_values, fields)
+        return cls(*fields)
 
     def drift(self, X: Floats, schema: Schema) -> list[Finding]:
         """Name the columns of an encoded table that no longer look as they did in training."""
@@ -80,15 +79,32 @@ class Profile(NamedTuple):
         return list(findings.values())
 
 
-def _top_shares(X: Floats) -> Floats:
-    ordered, positions = np.sort(X, axis=0), np.arange(len(X))[:, None]
-    starts_run = np.vstack([np.ones(X.shape[1], dtype=bool), ordered[1:] != ordered[:-1]])
-    run_starts = np.maximum.accumulate(positions * starts_run, axis=0)
-    return np.asarray((positions - run_starts + 1).max(axis=0) / len(X))
-
-
-def _quantiles(X: Floats, shares: list[float]) -> Floats:
-    """NumPy's nanquantile loops over columns, and warns about the empty ones."""
-    last = np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
-    positions = np.round(np.outer(shares, last)).astype(np.int64)
-    return np.nan_to_num(np.take_along_axis(np.sort(X, axis=0), positions, axis=0))
+@kernel
+def _summarise(columns: Floats, n_values: Ints32, fields: Floats) -> None:
+    """Fill in a row of `fields` for each of Profile's, from sorted columns with blanks last."""
+    for feature, column in enumerate(columns):
+        n_known = n_negative = n_positive = run = 0
+        longest, commonest = 0, 0.0
+        for row, value in enumerate(column):
+            if np.isnan(value):
+                break
+            n_known, n_negative = n_known + 1, n_negative + (value < 0)
+            n_positive += value > 0
+            run = run + 1 if row and value == column[row - 1] else 1
+            if run > longest:
+                longest, commonest = run, value
+        fields[4, feature] = (len(column) - n_known) / len(column)
+        fields[5, feature] = max(longest, 1) / len(column)
+        if not n_known:
+            continue
+        for field, share in enumerate((0.5, 0.005, 0.995)):
+            fields[field, feature] = column[int(np.rint(share * (n_known - 1)))]
+        if n_values[feature]:
+            fields[0, feature] = commonest
+        # Magnitudes rise in both directions from 0, so their median is half way through a merge.
+        below, above = n_negative - 1, n_known - n_positive
+        n_sized = n_negative + n_positive
+        for _ in range(int(np.rint((n_sized - 1) / 2)) + 1 if n_sized else 0):
+            down = above == n_known or (below >= 0 and -column[below] < column[above])
+            fields[3, feature] = abs(column[below if down else above])
+            below, above = below - down, above + (not down)

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from rarebird._types import Array, Floats, Ints32
+from rarebird._types import Array, Floats, Ints, Ints32
 from rarebird.data.frames import Frame, Kind, RawColumn, level_text
 from rarebird.data.notation import Notation, category_key
 from rarebird.data.truth import TRUTH, truth_synonyms
@@ -149,8 +149,12 @@ class Schema:
         """Code a column's levels. One that training never saw becomes a blank."""
         raw = as_category(raw)
         codes = self._level_codes[index]
-        keys = map(category_key, raw.levels) if self.tidy else raw.levels
-        return np.array([*(codes.get(key, np.nan) for key in keys), np.nan])[raw.values]
+        # A declared type may list far more levels than these rows use.
+        used = np.flatnonzero(count_levels(raw)).tolist()
+        texts = map(raw.levels.__getitem__, used)
+        table = np.full(len(raw.levels) + 1, np.nan)
+        table[used] = [codes.get(category_key(t) if self.tidy else t, np.nan) for t in texts]
+        return np.asarray(table[raw.values])
 
     def _read_text(self, column: Column, raw: RawColumn) -> Floats:
         """Read text in a column that held numbers, booleans or dates in training."""
@@ -199,6 +203,11 @@ def literal_column(name: str, raw: RawColumn) -> Column:
     if raw.kind == "boolean":
         return Column(name, "boolean", BOOLEAN_LEVELS)
     return Column(name, raw.kind, parts=("days",) if raw.kind == "date" else ())
+
+
+def count_levels(raw: RawColumn) -> Ints:
+    """Return how many cells of a category hold each of its levels."""
+    return np.bincount(raw.values + 1, minlength=len(raw.levels) + 1)[1:]
 
 
 def as_category(raw: RawColumn) -> RawColumn:

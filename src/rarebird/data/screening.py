@@ -17,6 +17,7 @@ from rarebird.data.schema import (
     Column,
     Schema,
     column_names,
+    count_levels,
     date_part,
     literal_column,
     match_names,
@@ -84,11 +85,14 @@ def tidy_column(name: str, raw: RawColumn) -> tuple[RawColumn, Notation]:
         raw = parsed._replace(values=values)
         if raw.kind != "category":
             return raw, notation
-    counts = np.bincount(raw.values + 1, minlength=len(raw.levels) + 1)[1:]
-    keys = [category_key(level) for level in raw.levels]
-    commonest = {keys[i]: raw.levels[i] for i in np.argsort(counts) if counts[i] and keys[i]}
+    counts = count_levels(raw)
+    rising = np.argsort(counts)
+    keys = {i: category_key(raw.levels[i]) for i in rising[counts[rising] > 0].tolist()}
+    commonest = {key: raw.levels[i] for i, key in keys.items() if key}
     codes = {key: code for code, key in enumerate(sorted(commonest, key=_natural_order))}
-    values = np.array([*(codes.get(key, -1) for key in keys), -1])[raw.values]
+    table = np.full(len(raw.levels) + 1, -1)
+    table[list(keys)] = [codes.get(key, -1) for key in keys.values()]
+    values = table[raw.values]
     return RawColumn("category", values, [commonest[key] for key in codes], True), Notation()
 
 

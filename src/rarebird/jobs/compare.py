@@ -18,6 +18,9 @@ from rarebird.jobs.labelled import LabelledFile, read_labelled
 from rarebird.jobs.request import DEFAULT_SEED, NO_OPTIONS, FileOptions, Roles, Summary
 from rarebird.report.comparison import is_document, save_comparison
 
+# Less work than this is done before worker processes could have imported their libraries.
+_CELLS_WORTH_WORKERS = 100_000
+
 
 def compare_files(
     data: Sequence[PathLike],
@@ -45,6 +48,11 @@ def compare_files(
     files = {
         name: _read(path, roles, options, len(data) > 1) for name, path in _names(data).items()
     }
+    n_cells = sum(file.X.height * file.X.width for file in files.values())
+    n_settings = sum(len(settings.get(f"{kind}_noise", ())) for kind in ("class", "attribute"))
+    n_rounds = len(methods) * settings.get("n_repeats", 1) * max(n_settings, 1)
+    if n_jobs is None and scheduler is None and n_cells * n_rounds < _CELLS_WORTH_WORKERS:
+        n_jobs = 1
     try:
         with fits_on(scheduler, n_jobs) as n_at_once:
             results = compare(

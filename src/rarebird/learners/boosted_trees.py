@@ -16,6 +16,7 @@ from rarebird.scoring.scorer import Chain, Scorer
 
 # The bits of LightGBM's `decision_type`.
 _IS_CATEGORY, _BLANK_GOES_LEFT, _MET_BLANKS = 1, 2, 8
+_ROUGH_RATE, _ROUGH_ROUNDS, _ROUGH_COLUMNS = 0.3, 30, 50
 
 
 class LightGBMClassifier(TableClassifier):
@@ -35,7 +36,10 @@ class LightGBMClassifier(TableClassifier):
         self.min_child_samples = min_child_samples
         self.random_state = random_state
 
-    def fit_scorer(self, data: TrainingData, rng: np.random.Generator) -> Scorer:
+    def fit_scorer(
+        self, data: TrainingData, rng: np.random.Generator, rough: bool = False
+    ) -> Scorer:
+        """`rough` trains a stand-in for searches: fewer and longer steps, on coarser columns."""
         check_number("n_estimators", self.n_estimators, 1, whole=True)
         check_number("learning_rate", self.learning_rate, 1e-6)
         check_number("num_leaves", self.num_leaves, 2, 131_072, whole=True)
@@ -48,7 +52,16 @@ class LightGBMClassifier(TableClassifier):
             # Threads cost more than they save on a small table.
             "num_threads": thread_count() if data.X.size > 200_000 else 1,
         }
-        return Chain((fit_boosted_trees(data, self.n_estimators, options, rng), Softmax(order)))
+        n_rounds = self.n_estimators
+        if rough:
+            stride = np.clip(_ROUGH_RATE / self.learning_rate, 1, max(n_rounds / _ROUGH_ROUNDS, 1))
+            n_rounds = round(n_rounds / stride)
+            options |= {
+                "learning_rate": stride * self.learning_rate,
+                "max_bin": 31,
+                "feature_fraction": np.clip(_ROUGH_COLUMNS / data.X.shape[1], 0.2, 1),
+            }
+        return Chain((fit_boosted_trees(data, n_rounds, options, rng), Softmax(order)))
 
 
 def fit_boosted_trees(

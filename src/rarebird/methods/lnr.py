@@ -1,6 +1,7 @@
 """LNR: relabel majority rows that resemble a smaller class, to move the decision boundary."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,8 @@ class _LabelFlipper(TableEstimator):
         self.cv_scores_: dict[float, float] = {}
         if self.threshold == "auto":
             may_thin = type(estimator) in (MLPClassifier, LightGBMClassifier)
+            if type(estimator) is LightGBMClassifier:
+                learn = partial(estimator.fit_scorer, rough=True)
             budget, self.cv_scores_ = search_budget(data, flip_model, learn, may_thin, rng)
             self.threshold_ = threshold_for_flips(*evidence, expected_flips(budget, data))
         else:
@@ -170,6 +173,7 @@ class LNRClassifier(_LabelFlipper, TableClassifier):
         estimator = LightGBMClassifier() if self.estimator is None else self.estimator
         learn = as_learner(estimator, data)
         scorer = learn(replace(data, y=self._flip(data, estimator, learn, rng)), rng)
+        vars(self).pop("estimator_", None)
         if isinstance(scorer, ForeignScorer):
             self.estimator_ = scorer.estimator
         summary = getattr(self, "_summary", None)

@@ -23,8 +23,8 @@ from rarebird.scoring.sweep import (
 
 __all__ = ["BLANK", "FEATURE", "LEFT", "LEVELS_COUNT", "LEVELS_START", "RIGHT", "Forest"]
 
-# The fewest rows that repay laying out a sweep, and using one that is laid out already.
-_ROWS_TO_LAY_OUT, _ROWS_TO_SWEEP = 1000, 200
+# The fewest rows that repay laying out a sweep, over all calls, and using it for one call.
+_ROWS_TO_LAY_OUT, _ROWS_TO_SWEEP = 1000, 64
 _WALKS_AT_ONCE = 256
 
 
@@ -55,9 +55,10 @@ class Forest(Scorer):
         return type(self), self._arrays  # Without the sweep, which is as large again.
 
     def scores(self, X: Floats) -> Floats:
-        fewest = _ROWS_TO_SWEEP if "_sweep" in vars(self) else _ROWS_TO_LAY_OUT
-        if len(X) >= fewest and self._sweep is not None:
-            return self._sweep.scores(X)
+        if len(X) >= _ROWS_TO_SWEEP:
+            n_scored = vars(self)["_n_scored"] = vars(self).get("_n_scored", 0) + len(X)
+            if n_scored >= _ROWS_TO_LAY_OUT and self._sweep is not None:
+                return self._sweep.scores(X)
         totals = np.zeros((len(X), self.leaves.shape[1]))
         _walk(X, *self._arrays, totals)
         return totals

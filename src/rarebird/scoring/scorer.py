@@ -11,6 +11,8 @@ from rarebird._types import Floats, Ints32
 from rarebird.data.training import TrainingData
 
 _BLOCK_ROWS = 1024
+# A long table goes in larger blocks, so that the few rows of each that are rechecked fill a sweep.
+_LONG_TABLE, _LONG_BLOCK_ROWS = 50_000, 8 * _BLOCK_ROWS
 _FEW_ROWS = 16
 
 
@@ -86,7 +88,8 @@ class Chain(Scorer):
         if self.takes_raw or len(X) <= _FEW_ROWS:
             return self._score_block(X)
         with serial_blas():
-            blocks = [X[rows] for rows in row_blocks(len(X), _BLOCK_ROWS)]
+            size = _BLOCK_ROWS if len(X) < _LONG_TABLE else _LONG_BLOCK_ROWS
+            blocks = [X[rows] for rows in row_blocks(len(X), size)]
             return np.concatenate(parallel_map(self._score_block, blocks))
 
     def _score_block(self, X: Floats) -> Floats:
@@ -95,6 +98,7 @@ class Chain(Scorer):
         return X
 
     def check(self, n_values: Ints32) -> int:
+        require(self.steps, "a chain has no steps")
         for step in self.steps:
             n_values = np.zeros(step.check(n_values), dtype=np.int32)
         return len(n_values)

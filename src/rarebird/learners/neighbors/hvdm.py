@@ -12,9 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarebird._compiled import parallel_map, row_blocks
 from rarebird._types import Floats, Ints
 from rarebird.data.training import TrainingData
 from rarebird.learners.neighbors.search import Metric, NeighborIndex
+
+_CELLS_IN_CACHE = 50_000
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,15 @@ class HVDM:
         scales, blank_gaps = np.ones(starts[-1]), np.zeros(starts[-1])
         blank_gaps[starts[:-1]] = 1  # Once for each feature, however many columns it fills.
         fills = np.full(len(is_number), np.nan)
-        medians, scales[starts[:-1][is_number]] = _medians_and_scales(data.X.T[is_number])
-        if fill_blanks:
-            fills[is_number] = medians
+        numbers = np.flatnonzero(is_number)
+
+        def measure(block: slice) -> None:
+            features = numbers[block]
+            medians, scales[starts[features]] = _medians_and_scales(data.X.T[features])
+            if fill_blanks:
+                fills[features] = medians
+
+        parallel_map(measure, row_blocks(len(numbers), _CELLS_IN_CACHE // len(data) + 1))
         frequencies = {
             feature: _class_frequencies(data, feature, fill_blanks)
             for feature in np.flatnonzero(~is_number).tolist()

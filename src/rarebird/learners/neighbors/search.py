@@ -75,6 +75,12 @@ def find_duplicates(rows: Floats) -> Duplicates:
     return Duplicates(order[starts], points, copies - starts[points])
 
 
+def _surely_distinct(rows: Floats) -> bool:
+    """Tell from sums of the first columns' bits, far sooner than sorting the rows would."""
+    bits = (rows[:, :4] + 0.0).view(np.uint64)
+    return bool(np.diff(np.sort(bits @ np.arange(1, 2 * bits.shape[1], 2, np.uint64))).all())
+
+
 class NeighborIndex:
     """Points arranged for searching. NaN is a blank; infinities are not allowed.
 
@@ -103,9 +109,10 @@ class NeighborIndex:
         self._columns = self._has_blanks.argsort(kind="stable")
         self._tile_gaps = self.metric.blank_gaps[self._columns].astype(np.float32)
         self._leaves = self._pack(self.points)
-        self._copies = (
-            np.zeros(n_rows, np.int64) if distinct else find_duplicates(self.points).copies
-        )
+        if distinct or _surely_distinct(self.points):
+            self._copies = np.zeros(n_rows, np.int64)
+        else:
+            self._copies = find_duplicates(self.points).copies
 
     def nearest(self, k: int, queries: Floats | None = None) -> Neighbors:
         """Find each query's k nearest points; without queries, each point's k nearest others."""
@@ -136,8 +143,10 @@ class NeighborIndex:
 
     def _pack(self, rows: Floats) -> Leaves:
         with np.errstate(over="ignore"):
-            centred = (rows - self._centre) * self.metric.scales
-        return pack_leaves(centred.take(self._columns, axis=1), self._tile_gaps)
+            centred = rows.take(self._columns, axis=1)
+            centred -= self._centre[self._columns]
+            centred *= self.metric.scales[self._columns]
+        return pack_leaves(centred, self._tile_gaps)
 
     def _search(
         self, k: int, queries: Floats | None, ranks: Ints, ceilings: Ints, exact: bool
