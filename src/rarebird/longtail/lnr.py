@@ -88,7 +88,7 @@ class LNR:
 
     def __call__(self, logits: Tensor, rows: Tensor) -> Tensor:
         """Record a batch's logits, and return its labels on the same device."""
-        rows = torch.as_tensor(rows).to(logits.device, non_blocking=True)
+        rows = torch.as_tensor(rows).to(logits.device, non_blocking=logits.is_cuda)
         self.observe(logits, rows)
         return self.labels_for(rows)
 
@@ -111,7 +111,7 @@ class LNR:
         if self.watching:
             # A step that overflows in half precision then counts as no visit.
             scores = logits.detach()[:, :n_classes].float().softmax(dim=1).nan_to_num(0)
-            self._totals.index_add_(0, rows.to(logits.device, non_blocking=True), scores)
+            self._totals.index_add_(0, rows.to(logits.device, non_blocking=logits.is_cuda), scores)
 
     def labels_for(self, rows: Tensor) -> Tensor:
         """Return these rows' current labels, on the device of `rows`."""

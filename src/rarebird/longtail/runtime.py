@@ -34,8 +34,8 @@ class Runtime:
         return "bfloat16" if self.bfloat16 else "float32"
 
     def send(self, values: Array) -> Tensor:
-        """Put an array on the device, without waiting for the device's queue."""
-        return torch.from_numpy(values).to(self.device, non_blocking=True)
+        """Put an array on the device. Only CUDA can skip the wait: it has read the array first."""
+        return torch.from_numpy(values).to(self.device, non_blocking=self.device.type == "cuda")
 
     def place(self, module: Any) -> None:
         """Move a module to the device, with channels last."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rarebird._progress import Advance
 from rarebird._types import Ints
-from rarebird.longtail.graphs import Replayed
+from rarebird.longtail.graphs import Graphs
 from rarebird.longtail.images import Images
 from rarebird.longtail.lnr import LNR
 from rarebird.longtail.losses import (
@@ -87,7 +87,7 @@ class StageRun:
         # Otherwise training logits are of mixed images, or miss most of the large classes.
         self.plain = stage.sampler == "uniform" and stage.mixing is None
         self._total = torch.zeros((), device=self.runtime.device)
-        self._steps: dict[bool, Callable[..., None]] = {}
+        self._graphs = Graphs(self.runtime.device) if self._is_replayable() else None
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         stage, head, rsg = self.stage, self.network.head, self.setting.rsg
@@ -161,16 +161,14 @@ class StageRun:
     def run_steps(self, batches: Ints, rng: np.random.Generator, advance: Advance) -> Tensor:
         """Take a step for each batch of rows, and return the mean loss."""
         watching = bool(self.lnr and self.plain and self.lnr.watching)
-        if watching not in self._steps:  # A step that feeds LNR is another graph.
-            replay = self._is_replayable()
-            self._steps[watching] = (
-                Replayed(self._step, self.runtime.device) if replay else self._step
-            )
         extras = self._extras(batches, rng)
         self.network.train(not self.stage.frozen or self.stage.shift_norm)
         self._total.zero_()
         for rows, *extra in zip(self.runtime.send(batches), *extras, strict=True):
-            self._steps[watching](rows, *extra)
+            if self._graphs:
+                self._graphs.run(self._step, watching, rows, *extra)  # Feeding LNR is a variant.
+            else:
+                self._step(rows, *extra)
             advance()
         return self._total / len(batches)
 
