@@ -1,10 +1,12 @@
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from claims import answer, rarebird, refusal
 from matplotlib.figure import Figure
 from PIL import Image
@@ -69,6 +71,12 @@ def test_a_test_part_is_measured_and_scored():
 )
 def test_refusals(arguments, cause):
     assert cause in refusal(*TRAIN, *arguments)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), torch.OutOfMemoryError("CUDA out of memory.")])
+def test_a_lack_of_memory_has_advice_for_images(error, monkeypatch):
+    monkeypatch.setattr("rarebird.jobs.longtail.train", Mock(side_effect=error))
+    assert "smaller --size" in refusal(*TRAIN, "a.npz")
 
 
 def test_help_names_every_recipe_and_only_real_options():

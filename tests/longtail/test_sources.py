@@ -83,6 +83,46 @@ def test_folders_with_a_test_part_turned_photos_and_16_bits(tmp_path):
     assert test.coded_as(main.classes).y.tolist() == [1]
 
 
+def save_in(root, *folders):
+    for folder in folders:
+        (root / folder).mkdir(parents=True)
+        Image.fromarray(IMAGES.pixels[0]).save(root / folder / "a.png")
+
+
+@pytest.mark.parametrize(
+    "folders, has_test, unused",
+    [
+        (["Training/owl", "Training/jay", "Testing/owl", "val/owl"], True, "val"),
+        (["train/owl", "train/jay", "test/owl", "samples"], True, "samples"),
+        (["train/owl", "train/jay", "test"], False, "test"),
+    ],
+)
+def test_parts_are_not_taken_for_classes(tmp_path, folders, has_test, unused):
+    save_in(tmp_path, *folders)
+    with pytest.warns(UserWarning, match=f"Left out .*{unused}:"):
+        main, test, _ = read_images(tmp_path)
+    assert main.classes == ("jay", "owl") and len(main) == 2 and bool(test) == has_test
+
+
+def test_a_class_can_be_called_train(tmp_path):
+    save_in(tmp_path, "train/steam", "train/diesel", "bus")
+    assert read_images(tmp_path).main.classes == ("bus", "train")
+
+
+def test_a_drawing_on_a_clear_ground_stays_visible(tmp_path):
+    drawing = np.zeros((32, 32, 4), np.uint8)
+    drawing[:16, :, 3] = 255
+    Image.fromarray(drawing).save(tmp_path / "a.png")
+    pixels = read_images(tmp_path, labelled=False).main.pixels[0]
+    assert (pixels[:16] == 0).all() and (pixels[16:] == 128).all()
+
+
+def test_floats_just_over_1_keep_their_shades():
+    assert from_arrays(np.array([[[0, 0.2, 1.03]]])).pixels.ravel().tolist() == [0, 51, 255]
+    assert from_arrays(np.array([[[0, 51.0, 255]]])).pixels.ravel().tolist() == [0, 51, 255]
+    assert from_arrays(np.array([[[False, True]]])).pixels.ravel().tolist() == [0, 255]
+
+
 def test_subsets_are_the_published_ones():
     y = np.arange(50_000) % 10
     full = from_arrays(np.zeros((len(y), 1, 1), np.uint8), y)

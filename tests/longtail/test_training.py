@@ -2,6 +2,7 @@ import sys
 from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -161,12 +162,12 @@ def test_the_model_file(tmp_path):
 
 
 def test_a_stand_in_for_timm_is_asked_for_weights_in_training_only(monkeypatch, tmp_path):
-    asked = []
+    asked, settings = [], {"mean": [0.5] * 3, "std": [0.25] * 3}
 
     def create_model(name, pretrained, num_classes, in_chans):
         asked.append((name, pretrained, num_classes))
         backbone = nn.Sequential(nn.Conv2d(in_chans, 7, 8), nn.Flatten())
-        backbone.num_features, backbone.pretrained_cfg = 7, {"mean": [0.5] * 3, "std": [0.25] * 3}
+        backbone.num_features, backbone.pretrained_cfg = 7, settings
         return backbone
 
     timm = SimpleNamespace(create_model=create_model, is_model=lambda name: name == "resnet18")
@@ -179,6 +180,12 @@ def test_a_stand_in_for_timm_is_asked_for_weights_in_training_only(monkeypatch, 
     for name, cause in (("absent", "no model"), ("local-dir:x", "plain timm name")):
         with pytest.raises(ValueError, match=cause):
             train(replace(tiny("pretrained"), architecture=lt.Architecture(backbone=name)))
+    settings.update(fixed_input_size=True, input_size=(3, 384, 384))
+    with pytest.raises(ValueError, match="only images of 384 by 384"):
+        train(tiny("pretrained"))
+    timm.create_model = Mock(side_effect=RuntimeError("No pretrained weights exist"))
+    with pytest.raises(ValueError, match="could not fetch or build resnet18: No pretrained"):
+        train(tiny("pretrained"))
     monkeypatch.setitem(sys.modules, "timm", None)
     with pytest.raises(ImportError, match=r"install.*\[timm\]"):
         train(tiny("pretrained"))

@@ -64,10 +64,13 @@ def train(
     test: Annotated[str | None, _named("DATA", "Images to measure the final model on.")] = None,
     validation: Annotated[str | None, _named("DATA", "Images that steer SelMix.")] = None,
     size: Annotated[
-        int | None, _named("N", "Scale and crop to N by N. Files get 32, or 224 with --backbone.")
+        int | None,
+        _named(
+            "N", "Scale and crop to N by N. Default: 224 if pretrained, else 32 for image files."
+        ),
     ] = None,
     long_tailed: Annotated[
-        float | None, _named("RATIO", "Thin the classes evenly, the last by this ratio.")
+        float | None, _named("RATIO", "Thin each class more, the last by this ratio.")
     ] = None,
     step_wise: Annotated[
         float | None, _named("RATIO", "Thin the second half of the classes by this ratio.")
@@ -78,7 +81,7 @@ def train(
     device: _Device = "auto",
     precision: Annotated[str, _named("NAME", "auto, float32 or bfloat16.")] = "auto",
     compiled: Annotated[
-        bool, Option("--compile", help="Compile the backbone, with CUDA graphs on a GPU.")
+        bool, Option("--compile", help="Train the backbone under torch.compile.")
     ] = False,
     seed: shared.Seed = DEFAULT_SEED,
     as_json: shared.Json = False,

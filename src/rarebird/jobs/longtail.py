@@ -1,7 +1,8 @@
 """Training on images, and scoring them."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -68,6 +69,22 @@ class RecipeOptions(NamedTuple):
         return recipe if self.mirror else recipe.without_mirroring()
 
 
+@contextmanager
+def _explaining_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # PyTorch has no one class for this across its devices.
+        lacking = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+        if isinstance(error, RuntimeError) and not lacking:
+            raise
+        raise ValueError(
+            "There is not enough memory. Use a smaller --size or backbone, fewer images, or "
+            "another --device."
+        ) from error
+
+
+@_explaining_memory()
 def train_on_images(
     data: PathLike,
     model: PathLike,

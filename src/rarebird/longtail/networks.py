@@ -146,4 +146,7 @@ def _timm_backbone(name: str, n_channels: int, pretrained: bool) -> Any:
         ) from None
     if not timm.is_model(name):
         raise ValueError(f"timm has no model called {name!r}. Try resnet18 or convnext_tiny.")
-    return timm.create_model(name, pretrained=pretrained, num_classes=0, in_chans=n_channels)
+    try:
+        return timm.create_model(name, pretrained=pretrained, num_classes=0, in_chans=n_channels)
+    except (OSError, RuntimeError) as error:  # No network, or no weights by that name.
+        raise ValueError(f"timm could not fetch or build {name}: {error}") from error

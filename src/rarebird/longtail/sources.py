@@ -21,6 +21,11 @@ from rarebird.longtail.images import Images
 
 FOLDER_SIDE = 32
 _SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation"), "validation"),
+}
 _IDX_IMAGES = re.compile(r"images([-.])idx3(?=-ubyte(\.gz)?$)")
 _CIFAR_FILE = re.compile(
     r"(data_batch_\d|test_batch|train|test)\.bin|(batches\.meta|fine_label_names)\.txt"
@@ -89,7 +94,8 @@ def from_arrays(pixels: Array, labels: Array | None = None, name: str = "images"
             f"{name} must hold pixels from 0 to 255, or from 0 to 1, not standardised."
         )
     if pixels.dtype.kind in "bf":
-        pixels = np.round(pixels * (255.0 if pixels.max() <= 1 else 1.0))
+        # Resampling leaves some values a little over 1.
+        pixels = np.round(np.minimum(pixels, 1) * 255.0 if pixels.max() < 2 else pixels)
     pixels = np.require(pixels, np.uint8, ["C", "W"])
     names = np.array([f"{name}[{row}]" for row in range(len(pixels))])
     if labels is None:
@@ -177,16 +183,27 @@ def _read_folder(path: Path, shape: Shape, labelled: bool) -> Source:
         )
     if not labelled:
         return _decode_all(path, _image_files(path) if path.is_dir() else [path], shape, None)
-    if (path / "train").is_dir() and any(map(Path.is_dir, _visible(path / "train"))):
-        # A class can be called "train" too, but it would hold files, not folders.
-        others = {entry.name for entry in _visible(path) if entry.is_dir()}
-        if others <= {"train", "test", "val", "valid", "validation"}:
-            main = _read_classes(path / "train", shape)
-            if "test" not in others:
-                return main
-            test = _read_classes(path / "test", shape)
-            return Source(main.main, test.main, main.damaged + test.damaged)
+    folders = _subfolders(path)
+    parts = {_PARTS[name]: folder for folder in folders if (name := folder.name.lower()) in _PARTS}
+    # A class can be called "train" too, but it would lie among other classes, not other parts.
+    if "train" in parts and _subfolders(parts["train"]) and (len(parts) > 1 or len(folders) == 1):
+        return _read_parts(parts["train"], parts.get("test"), folders, shape)
     return _read_classes(path, shape)
+
+
+def _read_parts(train: Path, test: Path | None, folders: list[Path], shape: Shape) -> Source:
+    if test is not None and not _subfolders(test):
+        test = None  # An unlabelled part, there to be scored later.
+    if unused := [str(folder) for folder in folders if folder not in (train, test)]:
+        warnings.warn(
+            f"Left out {', '.join(unused)}: only the class folders in train and test are read.",
+            stacklevel=2,
+        )
+    main = _read_classes(train, shape)
+    if test is None:
+        return main
+    held = _read_classes(test, shape)
+    return Source(main.main, held.main, main.damaged + held.damaged)
 
 
 def _read_classes(path: Path, shape: Shape) -> Source:
@@ -202,6 +219,10 @@ def _read_classes(path: Path, shape: Shape) -> Source:
 
 def _visible(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [entry for entry in _visible(folder) if entry.is_dir()]
 
 
 def _image_files(folder: Path) -> list[Path]:
@@ -257,6 +278,8 @@ def _decode(file: Path, size: tuple[int, int], n_channels: int) -> Array | str:
 def _fit(image: Image.Image, size: tuple[int, int], n_channels: int) -> Array:
     if image.mode.startswith("I"):  # Converting 16 bits would clip nearly everything to white.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.has_transparency_data:  # Grey shows a black drawing and a white one alike.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
     image = ImageOps.fit(image.convert("RGB" if n_channels == 3 else "L"), size[::-1])
     return np.asarray(image).reshape(*size, n_channels)
 

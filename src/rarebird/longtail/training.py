@@ -96,6 +96,8 @@ def prepare(
         sample = images.pixels[:: max(images.pixels.size // 2**22, 1)].reshape(-1, n_channels) / 255
         network.mean.copy_(torch.from_numpy(sample.mean(axis=0)))
         network.deviation.copy_(torch.from_numpy(sample.std(axis=0).clip(min=0.01)))
+    else:
+        _require_size(network, images.pixels.shape[1:3])
     runtime.place(nn.ModuleList([network, rsg] if rsg else [network]))
     return Setting(network, rsg, images, runtime.send(images.pixels), validation, runtime, seed)
 
@@ -104,6 +106,17 @@ def _require_every_class(images: Images, role: str) -> None:
     if not images.counts.all():
         name = images.classes[images.counts.argmin()]
         raise ValueError(f"The class {name!r} has no {role} images. Add some.")
+
+
+def _require_size(network: Network, size: tuple[int, ...]) -> None:
+    """Most transformers take only the size that they were trained at."""
+    settings = network.backbone.pretrained_cfg
+    if settings.get("fixed_input_size") and size != tuple(settings["input_size"][1:]):
+        _, height, width = settings["input_size"]
+        raise ValueError(
+            f"{network.architecture.backbone} takes only images of {height} by {width}. Give that "
+            "size, or choose another backbone."
+        )
 
 
 def _stored_features(
