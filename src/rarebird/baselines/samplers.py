@@ -190,7 +190,7 @@ class ResampledClassifier(TableClassifier):
             # With its usual 20 rows a leaf, LightGBM could not split a small balanced sample.
             estimator = LightGBMClassifier(min_child_samples=min(20, 1 + len(sample) // 10))
         scorer = as_learner(estimator, data)(sample, rng)
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)
         if isinstance(scorer, ForeignScorer):
             self.estimator_ = scorer.estimator
         return scorer

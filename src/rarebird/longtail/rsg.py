@@ -43,6 +43,10 @@ class RSG(nn.Module):
             nn.Flatten(),
             verdict,
         )
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d) and layer.bias is not None:
+                nn.init.kaiming_normal_(layer.weight, mode="fan_out")
+                nn.init.zeros_(layer.bias)
 
     def assignments(self, maps: Tensor, y: Tensor) -> Tensor:
         """Return each map's (images, centres) membership of its class's centres."""
@@ -76,7 +80,7 @@ class RSG(nn.Module):
         turn = 1 - F.cosine_similarity(moves, offsets[rare], dim=1)
         loss = (length + turn).sum(dim=(1, 2)).mean()
         loss = loss + self._pair_loss(fixed[frequent], moves, torch.zeros_like(rare))
-        return maps[rare] + moves.to(maps.dtype), loss
+        return (fixed[rare] + moves).to(maps.dtype), loss
 
     def _pair_loss(self, first: Tensor, second: Tensor, same: Tensor) -> Tensor:
         logits = self.pair_head(torch.cat([first, second], dim=1))

@@ -173,7 +173,7 @@ class LNRClassifier(_LabelFlipper, TableClassifier):
         estimator = LightGBMClassifier() if self.estimator is None else self.estimator
         learn = as_learner(estimator, data)
         scorer = learn(replace(data, y=self._flip(data, estimator, learn, rng)), rng)
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)
         if isinstance(scorer, ForeignScorer):
             self.estimator_ = scorer.estimator
         summary = getattr(self, "_summary", None)

@@ -78,7 +78,7 @@ def find_duplicates(rows: Floats) -> Duplicates:
 def _surely_distinct(rows: Floats) -> bool:
     """Tell from sums of the first columns' bits, far sooner than sorting the rows would."""
     bits = (rows[:, :4] + 0.0).view(np.uint64)
-    return bool(np.diff(np.sort(bits @ np.arange(1, 2 * bits.shape[1], 2, np.uint64))).all())
+    return bool(np.diff(np.sort(bits @ np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64))).all())
 
 
 class NeighborIndex:
