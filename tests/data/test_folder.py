@@ -90,3 +90,9 @@ def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "1.parquet").write_bytes((tmp_path / "0.parquet").read_bytes()[:-9])
     with pytest.raises(ValueError, match=r"1\.parquet cannot be read as Parquet"):
         read_table(tmp_path)
+
+
+def test_the_index_that_dask_saves_is_not_data(tmp_path):
+    rows = {"x": [1.5, 2.5], "__null_dask_index__": [0, 1]}
+    write(tmp_path, {"part.0.parquet": rows, "part.1.parquet": rows})
+    assert read_table(tmp_path).columns == ["x"]

@@ -21,6 +21,9 @@ from rarebird.data.values import as_text, first_unrounded, narrowest
 
 Format = Literal["csv", "tsv", "xlsx", "parquet", "arff", "dat"]
 
+# Dask saves an unnamed index under this name, and may count from 0 again in each partition.
+_DASK_INDEX = "__null_dask_index__"
+
 
 class Totals(NamedTuple):
     """What some rows are told about the table that they come from.
@@ -83,8 +86,9 @@ class Sheet:
 
     @cached_property
     def columns(self) -> list[str]:
-        """The columns that hold data: all but `left_out` and a saved pandas index."""
-        names = [name for name in self.cells.columns if name not in self.left_out]
+        """The columns that hold data: all but `left_out` and a saved pandas or Dask index."""
+        aside = {*self.left_out, _DASK_INDEX}
+        names = [name for name in self.cells.columns if name not in aside]
         index, first = re.compile(r"|Unnamed: 0|__index_level_0__"), self.cells.columns[0]
         for name, written in zip(self.cells.columns, self.header, strict=True):
             if index.fullmatch(written) and (written or (name == first and any(self.header))):

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _TEXT_OPTIONS = ("encoding", "delimiter", "sheet", "header_row")
 _HEAD_ROWS = 1000
-_DASK_INDEX = "__null_dask_index__"
 
 
 @contextmanager
@@ -80,7 +79,6 @@ def sample_folder(
     first = folder.pieces[0]
     head = first._replace(n_rows=min(first.n_rows, _HEAD_ROWS)).read(folder.types)
     roles, features = choose_columns(as_sheet(head, options), roles)
-    features = [name for name in features if name != _DASK_INDEX]
     target, sides = str(roles.target), [roles.group, roles.time, roles.weight]
 
     def read_labels(stored: list[Any]) -> list[Any]:
