@@ -55,6 +55,15 @@ def test_every_input_row_gets_its_evidence_in_order():
     assert audit.flagged[:300][has_blank].mean() < 0.02
 
 
+def test_the_neighbours_of_some_rows_are_those_rows_of_all_the_neighbours():
+    X, y = gaussians(120, 0.2, gap=3)
+    labels = [None if row in (5, 119) else label for row, label in enumerate(y.tolist())]
+    audit = audit_labels(X, labels, random_state=0)
+    assert (audit.neighbors[5] == -1).all()
+    for rows in ([6, 5, 4, 119], [-2], [5], [], np.arange(120) % 50 == 7):
+        np.testing.assert_array_equal(audit.neighbors_of(rows), audit.neighbors[rows])
+
+
 def test_the_noise_model_recovers_known_rates():
     rng = np.random.default_rng(0)
     logits = rng.normal(-5, 5, 40_000)

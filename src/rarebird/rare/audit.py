@@ -12,6 +12,7 @@ from rarebird._types import Array, ColumnLike, Floats, Ints, Mask, Seed, TableLi
 from rarebird.data.findings import Finding
 from rarebird.data.training import TrainingData
 from rarebird.learners.neighbors.hvdm import HVDM
+from rarebird.learners.neighbors.search import NeighborIndex
 from rarebird.methods.dbu import Role, analyse
 from rarebird.rare.classifier import RareClassifier
 from rarebird.rare.label_noise import NoiseModel, fit_noise_model
@@ -20,7 +21,8 @@ from rarebird.rare.thinning import LARGE_TABLE
 from rarebird.rare.validation import KNOTS
 from rarebird.scoring.links import to_probabilities
 
-N_NEIGHBORS = 3
+# The smallest table has two classes of two rows, so each row has this many others.
+_N_NEIGHBORS = 3
 # Up to this size, twice the folds are cheap, and judge each row by better-informed models.
 _SMALL_TABLE = 5000
 # No one reviews more rows of a large table than these, beyond those that are flagged.
@@ -85,15 +87,20 @@ class Audit:
     @cached_property
     def neighbors(self) -> Ints:
         """The positions of each row's nearest rows of any class, by HVDM; -1 where it has none."""
-        return _spread(self.neighbors_of(None), self._rows, len(self.labels), -1)
+        found = self._rows[self._index().nearest(_N_NEIGHBORS).indices]
+        return _spread(found, self._rows, len(self.labels), -1)
 
-    def neighbors_of(self, rows: Ints | None) -> Ints:
-        """`neighbors` for these labelled rows alone, which is far quicker on a large table."""
-        index = HVDM.fit(self._points, fill_blanks=True).index(self._points.X)
-        k = min(N_NEIGHBORS, len(self._data) - 1)
-        if rows is None:
-            return self._rows[index.nearest(k).indices]
-        return self._rows[index.nearest_others(k, self._rows.searchsorted(rows)).indices]
+    def neighbors_of(self, rows: Sequence[int] | Array) -> Ints:
+        """`neighbors[rows]`, found for those rows alone, which is far quicker on a large table."""
+        places = _spread(np.arange(len(self._rows)), self._rows, len(self.labels), -1)[rows]
+        found, usable = np.full((len(places), _N_NEIGHBORS), -1), places >= 0
+        if usable.any():
+            nearest = self._index().nearest_others(_N_NEIGHBORS, places[usable])
+            found[usable] = self._rows[nearest.indices]
+        return found
+
+    def _index(self) -> NeighborIndex:
+        return HVDM.fit(self._points, fill_blanks=True).index(self._points.X)
 
     def _neighbors_for_review(self) -> Ints:
         """`neighbors`, but in a large table only for the rows that are flagged or most suspect."""
@@ -165,7 +172,7 @@ def audit_fitted(model: RareClassifier, table: CleanTable) -> Audit:
     held, n_rows = validation.rows, table.n_input_rows
     y, weights = validation.y[held], validation.weights[held]
     chances = to_probabilities(validation.calibration.blend.apply(validation.logits[held]))
-    labels_by_size = table.classes[np.argsort(validation.order)].tolist()
+    labels_by_size = table.classes[validation.by_size].tolist()
 
     # Each smaller class is judged against the rest. The largest class's wrong labels are the rows
     # that those classes lost.

@@ -15,9 +15,8 @@ from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
 from rarebird.rare.crossfit import CrossFit
 from rarebird.rare.thinning import hardness_of, thin_easy_rows
-from rarebird.rare.validation import Validation
+from rarebird.rare.validation import Validation, stretch_and_shift
 from rarebird.rare.views import Steps
-from rarebird.scoring.network import Networks
 from rarebird.scoring.scorer import Chain, Scorer
 
 # On a smaller table the folds know its rows too well to disagree as they would on new ones.
@@ -45,7 +44,7 @@ def restore_spread(
     singles = [fitted.of_folds(blend, slice(k, k + 1)) for k in range(fitted.n_folds)]
     with serial_blas():
         logits, *single_logits = parallel_map(lambda model: model.scores(X), [merged, *singles])
-        by_size = np.argsort(validation.order)
+        by_size = validation.by_size
         # Each of these rows also stands for the rows of other classes that score like it.
         weights /= np.maximum(curve.scores(logits)[:, by_size[0]], _LEAST_COMMON_CHANCE)
         n_outputs = logits.shape[1]
@@ -68,7 +67,7 @@ def restore_spread(
         # The stretch must stay positive to keep the rows in order.
         lowest = np.append(-0.5, np.full(n_outputs, -np.inf))
         best = least_squares(mismatch, np.zeros(1 + n_outputs), bounds=(lowest, np.inf)).x
-    return (Networks(((1 + best[0]) * np.eye(n_outputs)[None],), (shift_of(best)[None, None],)),)
+    return (stretch_and_shift(1 + best[0], shift_of(best)),)
 
 
 def _as_if_new(logits: Floats, rows: Ints, folds: list[Fold]) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ from rarebird.metrics.decision import rarest_class
 from rarebird.rare.crossfit import Splits
 from rarebird.rare.thinning import LARGE_TABLE
 
-MIN_CLASS_ROWS = 2
+_MIN_CLASS_ROWS = 2
 _DIGESTED_ROWS = 4096
 _COLUMN_READERS = (
     ColumnTransformer,
@@ -96,10 +96,10 @@ def clean_table(
     weights = read_weights(sample_weight, frame.n_rows)
     (classes, codes, _), rows, n_unlabelled = tidy_labels(y, weights > 0)
     counts = np.bincount(codes)
-    if counts.min() < MIN_CLASS_ROWS:
+    if counts.min() < _MIN_CLASS_ROWS:
         raise ValueError(
             f"Class {classes.tolist()[counts.argmin()]!r} has only {counts.min()} row, and the "
-            f"minimum is {MIN_CLASS_ROWS}: one to learn from and one to check on. Add rows, or "
+            f"minimum is {_MIN_CLASS_ROWS}: one to learn from and one to check on. Add rows, or "
             "correct or remove that label."
         )
     whole = len(rows) == frame.n_rows

@@ -42,6 +42,11 @@ class Calibration(NamedTuple):
         return Chain(self.steps).scores((blend or self.blend).apply(logits) - self.blend.biases)
 
 
+def stretch_and_shift(factor: float, shifts: Floats) -> Networks:
+    """Return the step that multiplies logits by `factor`, and adds one of `shifts` to each."""
+    return Networks((factor * np.eye(len(shifts))[None],), (shifts[None, None],))
+
+
 def calibrate(logits: Floats, y: Ints, weights: Floats, order: Ints, prior: Floats) -> Calibration:
     """Fit the blend and, for two classes, a curve that allows for wrong labels.
 
@@ -53,8 +58,7 @@ def calibrate(logits: Floats, y: Ints, weights: Floats, order: Ints, prior: Floa
         logits, y = logits[rows], y[rows]
     blend = fit_blend(logits, y, weights, len(order), prior)
     if len(order) > 2:
-        shift = Networks((np.eye(len(order))[None],), (blend.biases[None, None],))
-        return Calibration(blend, (shift, Softmax(order)))
+        return Calibration(blend, (stretch_and_shift(1.0, blend.biases), Softmax(order)))
     noise = fit_noise_model(blend.apply(logits)[:, 0], y == 1, weights)
     # The slight slope keeps rows in order where the curve has flattened against its floor.
     heights = noise.label_logits(KNOTS) + 0.002 * KNOTS
@@ -80,6 +84,11 @@ class Validation:
     def rows(self) -> Ints:
         """The rows that were held out: all of them, except the earliest under time."""
         return np.sort(np.concatenate([fold.test for fold in self.splits.folds]))
+
+    @property
+    def by_size(self) -> Ints:
+        """The user's class for each number in `y`: from the largest to the smallest."""
+        return np.argsort(self.order)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -181,7 +190,7 @@ class Validation:
 
     @cached_property
     def _labels(self) -> Ints:
-        return np.argsort(self.order)[self.y]
+        return self.by_size[self.y]
 
     def _score(self, calibration: Calibration, rows: Ints, weights: Floats) -> Scored:
         probabilities = calibration.probabilities(self.logits[rows])
