@@ -6,20 +6,24 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import warnings
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import psutil
 import pytest
-from claims import answer, make_claims, rarebird, refusal, saved
-from distributed import WorkerPlugin
+from claims import answer, make_claims, rarebird, refusal, saved, with_cell
+from claims import trained as trained_on
+from distributed import Client, WorkerPlugin
 from joblib import Parallel, delayed, effective_n_jobs
 from payments import in_parts, make_payments
 
 from rarebird import RareClassifier, distributed, load
 from rarebird.baselines import LogisticClassifier
+from rarebird.distributed.cluster import _start_local
+from rarebird.jobs.predict_folder import _atomic_folder
 
 TABLE, _ = make_payments(30_000)
 X = TABLE.drop(columns="fraud")
@@ -146,6 +150,59 @@ def test_a_failed_predict_names_the_file_and_leaves_nothing(trained, on_cluster,
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
+def test_a_worker_that_writes_after_a_failure_leaves_nothing(tmp_path, monkeypatch):
+    def after_a_late_write(*arguments, rmdir=os.rmdir, **options):
+        with suppress(FileNotFoundError):
+            (unfinished / "part-00001.parquet").touch()
+        rmdir(*arguments, **options)
+
+    monkeypatch.setattr(os, "rmdir", after_a_late_write)
+    with pytest.raises(ValueError, match="bad row"), _atomic_folder(tmp_path / "out") as unfinished:
+        raise ValueError("A bad row.")
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    """A model that learned from dates with the month first, and rows whose dates fit both ways."""
+    row = pl.int_range(pl.len())
+    month = pl.when(pl.col("fraud") == "yes").then(row % 3 + 9).otherwise(row % 6 + 1)
+    table = make_claims(gap=0).with_columns(day=pl.date(2024, month, row % 28 + 1))
+    table = table.with_columns(pl.col("day").dt.strftime("%m/%d/%Y"))
+    new = table[:30].with_columns(pl.col("age").cast(pl.String), day=pl.lit("02/11/2024"))
+    return trained_on(table, tmp_path_factory.mktemp("dated")), new
+
+
+def in_files(table, folder):
+    folder.mkdir()
+    for index, part in enumerate(table.iter_slices(10)):
+        part.write_parquet(folder / f"{index}.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("column", ["day", "paid"])
+def test_one_cell_settles_the_text_of_every_file(column, dated, on_cluster, tmp_path):
+    model, new = dated
+    new = with_cell(new.with_columns(paid=None), 14, column, "25/11/2024")
+    data = in_files(with_cell(new, [3, 25], "age", ">60"), tmp_path / "in")
+    summary = answer("predict", model, data, "-o", tmp_path / "out", *on_cluster)
+    twin = answer("predict", model, data, "-o", tmp_path / "one.parquet")
+    scored, expected = (pl.read_parquet(tmp_path / name) for name in ("out", "one.parquet"))
+    np.testing.assert_allclose(scored["probability"], expected["probability"], rtol=1e-12)
+    assert summary["flagged"] == twin["flagged"] == 30
+    assert summary["warnings"] == twin["warnings"] and "2 cell(s)" in summary["warnings"][0]
+
+
+def test_files_that_write_dates_in_two_ways_are_both_named(dated, on_cluster, tmp_path):
+    model, new = dated
+    new = with_cell(with_cell(new, 9, "day", "25/11/2024"), 20, "day", "11/25/2024")
+    data = in_files(new, tmp_path.resolve() / "in")
+    message = refusal("predict", model, data, "-o", tmp_path / "out", *on_cluster)
+    assert f"'25/11/2024' in row 10 of {data / '0.parquet'}" in message
+    assert f"'11/25/2024' in row 1 of {data / '2.parquet'}" in message
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
 def test_predict_warns_once_of_drift_in_the_whole_folder(trained, on_cluster, tmp_path):
     table = pl.from_pandas(X[:3000]).with_columns(pl.col("speed") * 100).sort("amount")
     (tmp_path / "in").mkdir()
@@ -233,6 +290,20 @@ def test_an_unreachable_scheduler_is_one_line(folder, monkeypatch):
         result = rarebird("fit", folder, *SAMPLED, "--scheduler", address)
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and f"No Dask scheduler answers at '{address}'" in line
+
+
+def test_a_scheduler_with_no_workers_is_not_waited_for_in_silence(folder, monkeypatch):
+    monkeypatch.setattr("rarebird.distributed.cluster._SECONDS_FOR_A_WORKER", 0.3)
+    with _start_local(0, "auto") as cluster:
+        result = rarebird("fit", folder, *SAMPLED, "--scheduler", cluster.scheduler_address)
+        warning, error = result.stderr.splitlines()
+        assert result.exit_code == 1 and "no worker yet" in warning
+        assert error.endswith(f"Run: dask worker {cluster.scheduler_address}")
+        with Client(cluster), warnings.catch_warnings(action="error", category=UserWarning):
+            with pytest.raises(UserWarning, match="no worker yet"):
+                distributed.fit(RareClassifier(), in_parts(TABLE), "fraud")
+            with pytest.raises(UserWarning, match="no worker yet"):
+                distributed.spread()
 
 
 def test_a_missing_extra_is_one_line():

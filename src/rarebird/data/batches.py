@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from rarebird._types import Mask
 from rarebird.data.profile import sample_step
 from rarebird.data.read import OpenTable
 from rarebird.data.schema import Column
 from rarebird.data.sheet import Sheet, Totals
 
 _BATCH_CELLS = 4_000_000
-# Scorers take rows in blocks of this many, and a product's last bit can depend on its block.
+# Scorers take rows in multiples of this, and a product's last bit can depend on its block.
 _BLOCK_ROWS = 1024
 
 
@@ -35,6 +36,33 @@ def batches_of(table: OpenTable) -> Iterator[Sheet]:
     yield from waiting
 
 
+class Excerpt(NamedTuple):
+    """What a first pass keeps of one batch: its `sampled` rows, and its witnesses.
+
+    `facts` gives the position among `rows` of the witness to each fact about a column.
+    """
+
+    rows: Sheet
+    sampled: Mask
+    facts: dict[tuple[str, object], int]
+    n_limits: dict[str, int]
+
+    @classmethod
+    def of(cls, batch: Sheet, start: int, n_rows: int, expect: Mapping[str, Column]) -> "Excerpt":
+        """Go through the batch that follows `start` of a table's `n_rows` rows."""
+        sampled = np.arange(start, start + len(batch.cells)) % sample_step(n_rows) == 0
+        facts: dict[tuple[str, object], int] = {}
+        n_limits = {}
+        for name, witnesses, n_cells in batch.testimony(expect):
+            n_limits[name] = n_cells
+            facts |= {(name, fact): row for fact, row in witnesses.items()}
+        keep = sampled.copy()
+        keep[list(facts.values())] = True
+        positions = np.cumsum(keep) - 1
+        facts = {fact: int(positions[row]) for fact, row in facts.items()}
+        return cls(_copied(batch.take(pl.Series(keep))), sampled[keep], facts, n_limits)
+
+
 class Survey(NamedTuple):
     """What a first pass keeps of a table.
 
@@ -46,6 +74,30 @@ class Survey(NamedTuple):
     sampled: pl.Series
     witnesses: Sheet
 
+    @classmethod
+    def of(cls, excerpts: Iterable[Excerpt]) -> "Survey":
+        """Join the excerpts of a table's batches, in order. A fact keeps its first witness."""
+        seen: set[tuple[str, object]] = set()
+        n_limits: Counter[str] = Counter()
+        kept, sampled, telling = [], [], []
+        for excerpt in excerpts:
+            is_witness = np.zeros_like(excerpt.sampled)
+            is_witness[[row for fact, row in excerpt.facts.items() if fact not in seen]] = True
+            seen.update(excerpt.facts)
+            n_limits.update(excerpt.n_limits)
+            keep = excerpt.sampled | is_witness
+            kept.append(excerpt.rows.take(pl.Series(keep)))
+            sampled.append(excerpt.sampled[keep])
+            telling.append(is_witness[keep])
+        digest = replace(Sheet.join(kept), totals=Totals(n_limits))
+        witnesses = digest.take(pl.Series(np.concatenate(telling)))
+        return cls(digest, pl.Series(np.concatenate(sampled)), witnesses)
+
+    def counting_after(self, n_rows: int) -> "Survey":
+        """Renumber the witnesses for a batch that counts from 1 after the table's first rows."""
+        numbers = self.witnesses.row_numbers - n_rows
+        return self._replace(witnesses=replace(self.witnesses, row_numbers=numbers))
+
     def in_company(self, batch: Sheet) -> tuple[Sheet, slice]:
         """Return a batch among the witnesses, to be typed, and where its own rows lie."""
         numbers = self.witnesses.row_numbers
@@ -56,28 +108,16 @@ class Survey(NamedTuple):
         return joined, slice(start, start + len(batch.cells))
 
 
-def survey(batches: Iterable[Sheet], n_rows: int, expect: Mapping[str, Column]) -> Survey:
+def survey(table: OpenTable, expect: Mapping[str, Column]) -> Survey:
     """Go through a table whose columns in `expect` are to be read as those of a model."""
-    step, start = sample_step(n_rows), 0
-    seen: set[tuple[str, object]] = set()
-    n_limits: Counter[str] = Counter()
-    kept, sampled, telling = [], [], []
-    for batch in batches:
-        is_sampled = np.arange(start, start + len(batch.cells)) % step == 0
-        is_witness = np.zeros_like(is_sampled)
-        for name, witnesses, n_cells in batch.testimony(expect):
-            n_limits[name] += n_cells
-            for fact, row in witnesses.items():
-                is_witness[row] |= (name, fact) not in seen
-                seen.add((name, fact))
-        keep = is_sampled | is_witness
-        kept.append(_copied(batch.take(pl.Series(keep))))
-        sampled.append(is_sampled[keep])
-        telling.append(is_witness[keep])
-        start += len(batch.cells)
-    digest = replace(Sheet.join(kept), totals=Totals(n_limits))
-    witnesses_only = digest.take(pl.Series(np.concatenate(telling)))
-    return Survey(digest, pl.Series(np.concatenate(sampled)), witnesses_only)
+
+    def excerpts() -> Iterator[Excerpt]:
+        start = 0
+        for batch in batches_of(table):
+            yield Excerpt.of(batch, start, table.n_rows, expect)
+            start += len(batch.cells)
+
+    return Survey.of(excerpts())
 
 
 def _copied(sheet: Sheet) -> Sheet:

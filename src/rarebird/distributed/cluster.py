@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -60,7 +61,9 @@ def spread() -> AbstractContextManager[Any]:
 
     Results come back to this process as they finish, and it alone writes the checkpoint.
     """
-    return parallel_config(backend=_ClusterBackend(get_client()), n_jobs=-1)  # type: ignore[no-any-return]
+    client = get_client()
+    warn_if_no_workers(client)
+    return parallel_config(backend=_ClusterBackend(client), n_jobs=-1)  # type: ignore[no-any-return]
 
 
 class _ClusterBackend(ParallelBackendBase):
@@ -122,7 +125,14 @@ def _reach(address: str) -> Client:
         ) from None
 
 
+def warn_if_no_workers(client: Client) -> None:
+    """Say why nothing is about to happen. Dask itself waits for a worker in silence."""
+    if not client.nthreads():
+        warnings.warn("The scheduler has no worker yet. Waiting for one to join.", stacklevel=2)
+
+
 def _check_workers(client: Client, address: str) -> None:
+    warn_if_no_workers(client)
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
     except TimeoutError:

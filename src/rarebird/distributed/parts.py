@@ -13,6 +13,7 @@ from rarebird._progress import track
 from rarebird._types import TableLike
 from rarebird.data.folder import Folder, Piece
 from rarebird.data.frames import library_of
+from rarebird.distributed.cluster import warn_if_no_workers
 
 
 class Parts(NamedTuple):
@@ -59,6 +60,7 @@ class Parts(NamedTuple):
         client = getattr(get_scheduler(), "__self__", None)
         if not isinstance(client, Client):
             return list(compute(*calls))
+        warn_if_no_workers(client)
         futures, results = client.compute(calls), {}
         with track(doing, len(calls)) as advance:
             for future in as_completed(futures):

@@ -1,18 +1,19 @@
 """Scoring a file of any length with a saved model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rarebird._progress import track
-from rarebird._types import Floats, Ints
+from rarebird._types import Ints
 from rarebird.data.atomic import PathLike
-from rarebird.data.batches import batches_of, survey
+from rarebird.data.batches import Survey, batches_of, survey
 from rarebird.data.findings import warn_about
 from rarebird.data.frames import as_frame
-from rarebird.data.read import OpenTable
+from rarebird.data.schema import Column
 from rarebird.data.sheet import Sheet
 from rarebird.data.write import check_output_size, write_batches
 from rarebird.jobs.files import check_outputs, naming_lines, spell_labels
@@ -29,6 +30,19 @@ from rarebird.scoring.columns import prediction_columns
 from rarebird.scoring.predictor import Predictor
 
 
+class Reading(NamedTuple):
+    """How a whole table is read for a model, and an even `sample` of its rows, read so."""
+
+    features: dict[str, Column]
+    survey: Survey
+    sample: pl.DataFrame
+
+    @classmethod
+    def settle(cls, features: dict[str, Column], found: Survey) -> "Reading":
+        """Give the table's refusals and warnings, before any row is scored."""
+        return cls(features, found, read_features(found.digest, features).filter(found.sampled))
+
+
 def predict_file(
     model: PathLike,
     data: PathLike,
@@ -42,14 +56,25 @@ def predict_file(
     check_outputs([model, data], [output])
     predictor = open_model(model, goal)
     with open_for_model(data, options, predictor) as table:
-        counts, sample = score_table(predictor, table, output, n_reasons)
-    return summarise(predictor, counts, sample, model, data, output)
+        check_output_size(output, table.n_rows)
+        first = next(batches_of(table))
+        features, n_batches = find_features(first, predictor), -(-table.n_rows // len(first.cells))
+        del first
+        reading = Reading.settle(features, survey(table, features))
+        counts = write_scored(predictor, reading, batches_of(table), n_batches, output, n_reasons)
+    return summarise(predictor, counts, reading.sample, model, data, output)
 
 
-def score_table(
-    predictor: Predictor, table: OpenTable, output: PathLike, n_reasons: int
-) -> tuple[Ints, Floats]:
-    """Write the scored rows. Return each class's count, and an encoded sample of the rows."""
+def write_scored(
+    predictor: Predictor,
+    reading: Reading,
+    batches: Iterable[Sheet],
+    n_batches: int,
+    output: PathLike,
+    n_reasons: int,
+) -> Ints:
+    """Write the scored rows, and return how many each class got."""
+    features, found, sample = reading
     classes = pl.Series(predictor.classes_.tolist(), strict=False)
     spelled = spell_labels(classes, predictor.details.get("spellings", {}), output)
     # Drift is judged once, from a sample of all the rows.
@@ -58,7 +83,7 @@ def score_table(
 
     def scored() -> Iterator[tuple[Sheet, pl.DataFrame]]:
         with track("Scoring", n_batches) as advance:
-            for batch in batches_of(table):
+            for batch in batches:
                 company, rows = found.in_company(batch)
                 X = read_features(company, features)[rows]
                 with naming_lines(batch.row_numbers, batch.unit):
@@ -71,27 +96,22 @@ def score_table(
                 yield batch, pl.DataFrame(columns | _reasons(predictor, X, sample, n_reasons))
                 advance()
 
-    check_output_size(output, table.n_rows)
-    first = next(batches_of(table))
-    features, n_batches = find_features(first, predictor), -(-table.n_rows // len(first.cells))
-    del first
-    found = survey(batches_of(table), table.n_rows, features)
-    sample = read_features(found.digest, features).filter(found.sampled)
     write_batches(output, found.digest, scored())
-    return counts, predictor.schema.encode(as_frame(sample))
+    return counts
 
 
 def summarise(
     predictor: Predictor,
     counts: Ints,
-    sample: Floats,
+    sample: pl.DataFrame,
     model: PathLike,
     data: PathLike,
     output: PathLike,
 ) -> Summary:
-    """Warn if the encoded `sample` has drifted, and say what was predicted."""
+    """Warn if the `sample` has drifted, and say what was predicted."""
     if predictor.profile is not None:
-        warn_about(predictor.profile.drift(sample, predictor.schema))
+        encoded = predictor.schema.encode(as_frame(sample))
+        warn_about(predictor.profile.drift(encoded, predictor.schema))
     classes = pl.Series(predictor.classes_.tolist(), strict=False)
     return {
         "model": str(model),
