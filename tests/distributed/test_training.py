@@ -209,3 +209,8 @@ def test_bad_arguments_are_refused():
         fit(SMALL, max_rows=10)
     with pytest.raises(ValueError, match="no class 'maybe'"):
         fit(SMALL, quick(rare_class="maybe"))
+
+
+def test_an_ordinary_refit_forgets_the_sample():
+    model = fit(SMALL)
+    assert not hasattr(model.fit(NEW[:5000], FRESH["fraud"][:5000]), "sample_")

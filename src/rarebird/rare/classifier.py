@@ -128,6 +128,7 @@ class RareClassifier(ClassifierMixin, TableEstimator):
         for name, share in zip(fitted.names, blend.shares.tolist(), strict=True):
             self.member_weights_[name] += share
 
+        self.__dict__.pop("sample_", None)  # The rows that an earlier fit on a cluster drew.
         self._record_columns(table.schema)
         self.classes_, self.rows_, self.digest_ = table.classes, table.rows, table.digest()
         self.table_findings_ = findings
