@@ -147,8 +147,8 @@ _STRONG = Stage(
     200,
     CrossEntropy(adjustment=1),
     augment=Augment(strong=True),
-    optimiser="nesterov",
-    weight_decay=5e-4,
+    optimiser="muon",
+    weight_decay=1e-3,
     warm_up=5,
 )
 _FINE_TUNE = Stage(
