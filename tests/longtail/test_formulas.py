@@ -114,8 +114,9 @@ def test_rsg_losses_and_new_maps():
         each = ((v.norm(dim=0) - d.norm(dim=0)).abs() + 1 - cosine).sum()
         loss -= (each + verdict(maps[frequent], v, False)) / 4
     assert abs(loss) < 1e-4
-    made, loss = rsg.generate(maps.requires_grad_(), y, torch.tensor(pairs))
-    (made.sum() + loss).backward()
+    with torch.enable_grad():
+        made, loss = rsg.generate(maps.requires_grad_(), y, torch.tensor(pairs))
+        (made.sum() + loss).backward()
     assert maps.grad is None
 
 
