@@ -2,6 +2,8 @@
 
 import numpy as np
 import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
 
 
 def gaussians(n_rows, rare_share, gap, n_columns=4, seed=0):
@@ -30,3 +32,11 @@ def mixed_table(n_rows=400, blank_share=0.2, seed=0):
     )
     empty = pl.lit(None, pl.Float64).alias("unused")
     return table.with_columns(empty), np.where(rare, "fraud", "ok")
+
+
+def skip_unless_sklearn_reads(X):
+    """Old releases of scikit-learn cannot pick a polars frame's columns by name."""
+    try:
+        make_column_transformer(("passthrough", [X.columns[0]])).fit(X)
+    except AttributeError:
+        pytest.skip("This scikit-learn cannot read this frame.")

@@ -27,6 +27,8 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, folder, monkeypatch):
+    if page.name == "longtail.md":
+        pytest.importorskip("torch")
     matplotlib.use("agg")
     monkeypatch.chdir(folder)
     exec("\n".join(examples(page)), {})
@@ -45,5 +47,6 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_the_api_reference_is_current():
+    pytest.importorskip("torch")
     maker = runpy.run_path(str(ROOT / "docs/make_reference.py"))
     assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"]()

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sample_tables import skip_unless_sklearn_reads
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
@@ -69,6 +70,7 @@ def test_one_seed_gives_one_model_at_any_thread_count(monkeypatch):
 def test_a_users_pipeline_gets_the_named_columns():
     size = np.random.default_rng(0).normal(size=300)
     X, y = pl.DataFrame({"note": ["a", "b", "c"] * 100, "size": size}), size > 1
+    skip_unless_sklearn_reads(X)
     scaler = make_column_transformer((StandardScaler(), ["size"]))
     model = RUSBoostClassifier(make_pipeline(scaler, LogisticRegression()), random_state=0)
     assert model.fit(X, y).score(X, y) > 0.9

@@ -173,7 +173,7 @@ def test_any_classifier_works_on_a_raw_table(estimator, tmp_path):
 @pytest.mark.parametrize("estimator", [LogisticRegression(C=10), None])
 def test_a_wide_sparse_matrix_is_never_filled_in(estimator):
     dense, y = gaussians(600, 0.1, gap=4)
-    X = sparse.hstack([dense, sparse.random(600, 3000, density=0.001, rng=0)], format="csr")
+    X = sparse.hstack([dense, sparse.random(600, 3000, 0.001, "coo", None, 0)], format="csr")
     model = LNRClassifier(estimator, threshold=3.0, random_state=0).fit(X, y)
     assert model.n_features_in_ == 3004 and f1_score(y, model.predict(X)) > 0.8
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
-from sample_tables import gaussians, mixed_table
+from sample_tables import gaussians, mixed_table, skip_unless_sklearn_reads
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -314,6 +314,7 @@ def test_an_estimator_that_encodes_its_own_columns_gets_tidy_categories(as_panda
     X, y = mixed_table(blank_share=0)
     shouted = X.with_columns(pl.col("shop").str.to_uppercase())[:, ::-1]
     X, shouted = (X.to_pandas(), shouted.to_pandas()) if as_pandas else (X, shouted)
+    skip_unless_sklearn_reads(X)
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     pipeline = make_pipeline(make_column_transformer((encoder, ["shop"])), LogisticRegression())
     for estimator in (pipeline, LNRClassifier(pipeline, threshold=3.0)):

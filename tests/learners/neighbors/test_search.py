@@ -111,7 +111,7 @@ def test_nearest_below_a_rank():
 def test_duplicates_are_numbered_by_value():
     rows = np.random.default_rng(0).choice([-2.5, -1.0, -0.0, 0.0, 1e-300, 2.0], (400, 3))
     _, first_rows, points = np.unique(rows + 0.0, axis=0, return_index=True, return_inverse=True)
-    found = find_duplicates(rows)
+    found, points = find_duplicates(rows), points.ravel()
     assert_array_equal(found.first_rows, first_rows)
     assert_array_equal(found.points, points)
     assert_array_equal(found.copies, [(points[:i] == points[i]).sum() for i in range(400)])
