@@ -50,6 +50,7 @@ def cifar_plan(mislas, threshold, options):
         "mislas": short,
         **with_twin("mislas-long", long),
         "mislas-long+lnr-fixed-t": long.with_last(authors),
+        **{f"mislas-long+lnr-{budget}": long.with_lnr(budget) for budget in (250, 1000)},
         "mislas-remix": short.with_last(replace(short.stages[-1], mixing=lt.ReMix())),
         "selmix": named("mislas-selmix", options.long_epochs),
         **with_twin("ldam-drw", named("ldam-drw")),
