@@ -13,7 +13,7 @@ from rarebird.longtail.losses import effective_number_weights
 from rarebird.longtail.metrics import calibration_error, shot_groups
 from rarebird.longtail.mixing import draw_pairs
 from rarebird.longtail.networks import Head
-from rarebird.longtail.rsg import frequent_classes, pair_up
+from rarebird.longtail.rsg import PooledConvolution, frequent_classes, pair_up
 from rarebird.longtail.sampling import draw_batches
 
 N = np.array([500.0, 80, 20, 5])
@@ -83,6 +83,14 @@ def test_selmix_gains_and_pairs():
     first, second = y[draw_pairs(found, y.argsort(), y.bincount(), 9000)]
     shares = (3 * first + second).bincount(minlength=9) / 9000
     assert shares.numpy() == pytest.approx(found.flatten().numpy(), abs=0.02)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 5), (16, 16)])
+def test_pooling_first_gives_the_mean_of_the_convolution(size):
+    torch.manual_seed(0)
+    layer, maps = PooledConvolution(4, 6, 3), torch.randn(2, 4, *size)
+    expected = torch.conv2d(maps, layer.weight, layer.bias, padding=1).mean(dim=(2, 3))
+    assert torch.allclose(layer(maps), expected, atol=1e-6)
 
 
 @torch.no_grad()

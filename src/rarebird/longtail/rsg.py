@@ -24,6 +24,23 @@ def pair_up(is_frequent: Mask) -> Ints:
     return np.stack([np.resize(group, n_pairs) for group in groups])
 
 
+class PooledConvolution(nn.Conv2d):
+    """A padded 3 by 3 convolution, averaged over positions, for the cost of one position.
+
+    Both are linear, so the mean can come first: over the window that each weight slides across.
+    """
+
+    def forward(self, maps: Tensor) -> Tensor:
+        def windows(length: int) -> Tensor:
+            shifts = torch.arange(-1, 2, device=maps.device)[:, None]
+            outputs = torch.arange(length, device=maps.device) - shifts
+            return ((outputs >= 0) & (outputs < length)).to(maps.dtype)
+
+        inside = torch.kron(windows(maps.shape[2]), windows(maps.shape[3]))
+        means = inside @ maps.flatten(2).mT / inside.shape[1]
+        return F.linear(means.mT.flatten(1), self.weight.flatten(1), self.bias)
+
+
 class RSG(nn.Module):
     """Used in training only. Unlike the authors' code, it takes norms across channels."""
 
@@ -38,9 +55,7 @@ class RSG(nn.Module):
         self.pair_head = nn.Sequential(
             nn.Conv2d(2 * width, hidden, 1),
             nn.ReLU(inplace=True),
-            nn.Conv2d(hidden, hidden, 3, padding=1),
-            nn.AdaptiveAvgPool2d(1),
-            nn.Flatten(),
+            PooledConvolution(hidden, hidden, 3),
             verdict,
         )
         for layer in self.modules():
