@@ -52,6 +52,15 @@ def test_a_plain_loop_takes_no_scoring_pass(monkeypatch):
     assert len(train(tiny("plain").with_lnr(9)).lnr.flipped)
 
 
+@pytest.mark.parametrize(("shift_norm", "n_passes"), [(False, 1), (True, 3)])
+def test_features_are_scored_again_only_if_the_backbone_changes(shift_norm, n_passes, monkeypatch):
+    features = Mock(wraps=CPU.features)
+    monkeypatch.setattr(lt.Runtime, "features", features)
+    stage = lt.Stage(3, sampler="balanced", frozen=True, shift_norm=shift_norm, flips=lt.Flips())
+    train(replace(tiny("plain"), stages=(stage,)))
+    assert features.call_count == n_passes
+
+
 def test_the_batch_loss_under_remix_and_reweighting():
     stage = lt.Stage(1, mixing=lt.ReMix(), reweight=True)
     run = StageRun(prepare(IMAGES, tiny("plain"), None, 0, CPU), stage)

@@ -86,6 +86,8 @@ class StageRun:
             )
         # Otherwise training logits are of mixed images, or miss most of the large classes.
         self.plain = stage.sampler == "uniform" and stage.mixing is None
+        self._backbone_changes = not stage.frozen or stage.shift_norm
+        self._clean: Tensor | None = None
         self._total = torch.zeros((), device=self.runtime.device)
         self._graphs = Graphs(self.runtime.device) if self._is_replayable() else None
 
@@ -153,16 +155,22 @@ class StageRun:
     def _score(self, lnr: LNR) -> None:
         rows = torch.arange(len(self.labels), device=self.runtime.device)
         if self.stored is None:
-            features = self.runtime.features(self.network, self.setting.pixels)
+            features = self._clean_features()
         else:
             features, rows = self.stored, rows.repeat_interleave(self.n_views)
         lnr.observe(self.network.head(features), rows)
+
+    def _clean_features(self) -> Tensor:
+        """Return the unaugmented images' features, which a fixed backbone need give only once."""
+        if self._clean is None or self._backbone_changes:
+            self._clean = self.runtime.features(self.network, self.setting.pixels)
+        return self._clean
 
     def run_steps(self, batches: Ints, rng: np.random.Generator, advance: Advance) -> Tensor:
         """Take a step for each batch of rows, and return the mean loss."""
         watching = bool(self.lnr and self.plain and self.lnr.watching)
         extras = self._extras(batches, rng)
-        self.network.train(not self.stage.frozen or self.stage.shift_norm)
+        self.network.train(self._backbone_changes)
         self._total.zero_()
         for rows, *extra in zip(self.runtime.send(batches), *extras, strict=True):
             if self._graphs:
