@@ -21,11 +21,14 @@ from rarebird.data.atomic import atomic_path
 
 HERE = Path(__file__).resolve().parent
 RATIO = 100
+ONCE = lt.Flips(once=True)
 # The paper thins digits 5, 7 and 9. In Fashion-MNIST those are all of the shoes, which no large
 # class resembles, so these are pullovers, shirts and ankle boots.
 FIGURE_COUNTS = [30 if label in (2, 6, 9) else 6000 for label in range(10)]
 SETTINGS = {
     "cifar10": ("cifar10", lambda images: lt.long_tailed(images, RATIO)),
+    # SelMix's training images, so that its control has the same first stage.
+    "cifar10-held": ("cifar10", lambda images: lt.hold_out(lt.long_tailed(images, RATIO), 0.1)[0]),
     "cifar100": ("cifar100", lambda images: lt.long_tailed(images, RATIO)),
     "fashion-step": ("fashion", lambda images: lt.step_wise(images, RATIO)),
     "fashion-figure": ("fashion", lambda images: lt.subset(images, FIGURE_COUNTS)),
@@ -47,7 +50,7 @@ def cifar_plan(mislas, threshold, options):
     short, long = named(mislas, options.long_epochs), named(f"{mislas}-lnr", options.long_epochs)
     authors = replace(long.stages[-1], flips=lt.Flips(threshold=threshold, once=True))
     return {
-        "mislas": short,
+        **with_twin("mislas", short.with_last(replace(short.stages[-1], flips=ONCE))),
         **with_twin("mislas-long", long),
         "mislas-long+lnr-fixed-t": long.with_last(authors),
         **{f"mislas-long+lnr-{budget}": long.with_lnr(budget) for budget in (250, 1000)},
@@ -66,9 +69,11 @@ def plan(options):
     first = lt.Stage(max(round(0.8 * short), 1), warm_up=5, drops=())
     two_part = lt.Recipe((first, lt.Stage(max(short - first.epochs, 1), rate=0.01, drops=())))
     default = lt.RECIPES["default"].with_epochs(options.long_epochs)
+    # The thresholds are those in the LNR authors' code.
+    cifar10 = cifar_plan("mislas", 7.5, options)
     return {
-        # The thresholds are those in the LNR authors' code.
-        "cifar10": {"default": default, **cifar_plan("mislas", 7.5, options)},
+        "cifar10": {"default": default, **cifar10},
+        "cifar10-held": {"mislas-long": cifar10["mislas-long"]},
         "cifar100": cifar_plan("mislas-100", 14.5, options),
         "fashion-step": with_twin("ldam-drw", lt.RECIPES["ldam-drw"].with_epochs(short)),
         "fashion-figure": with_twin("plain", two_part),
