@@ -37,6 +37,38 @@ def test_it_is_lazy_and_keeps_the_index_through_empty_parts():
     np.testing.assert_allclose(scored["probability"].sort_index(), model.predict_proba(X)[:, 1])
 
 
+def spelled_model(training_cells):
+    """Fit a model in which later days, or larger amounts, are the rare class."""
+    table = pd.DataFrame({"other": np.arange(120) % 7, "cell": training_cells})
+    rare = np.random.default_rng(0).random(120) < np.where(np.arange(120) >= 80, 0.7, 0.1)
+    return RareClassifier(members=["additive"], random_state=0).fit(table, rare)
+
+
+DAYS = pd.date_range("2024-01-01", periods=120, freq="3D").strftime("%d/%m/%Y")
+AMOUNTS = [f"{25.25 * step:.2f}" for step in range(120)]
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize(
+    ("training_cells", "doubt", "proof"),
+    [(DAYS, "12/01/2024", "01/13/2024"), (AMOUNTS, "2.900", "1.200,50")],
+)
+def test_one_cell_settles_the_text_of_every_partition(training_cells, doubt, proof, dtype):
+    model = spelled_model(training_cells)
+    new = pd.DataFrame({"cell": pd.Series([doubt, None, proof], dtype=dtype), "other": 1})
+    expected = model.predict_proba(new)[:, 1]
+    assert expected[0] > model.predict_proba(new[:1].astype({"cell": object}))[0, 1] + 0.1
+    scored = distributed.predict(model, of_parts([new[:1], new[:0], new[1:2], new[2:]])).compute()
+    np.testing.assert_allclose(scored["probability"], expected)
+
+
+def test_partitions_that_write_dates_in_two_ways_are_refused():
+    new = pd.DataFrame({"other": 1, "cell": ["13/01/2024", "02/01/2024", "01/13/2024"]})
+    lazy = distributed.predict(spelled_model(DAYS), of_parts([new[:2], new[2:]]))
+    with pytest.raises(ValueError, match="written both ways"):
+        lazy.compute()
+
+
 def test_mistakes_are_named_before_any_work():
     model = LogisticClassifier().fit(X, TABLE["fraud"])
     with pytest.raises(ValueError, match="no column called 'speed'"):

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from dask.delayed import delayed
 
 from rarebird.data.frames import as_frame
+from rarebird.data.schema import Schema
+from rarebird.distributed.notation import settled_schema
 from rarebird.distributed.parts import check_frame, share
 from rarebird.scoring.columns import prediction_columns
 from rarebird.scoring.predictor import Predictor
@@ -32,7 +35,12 @@ def predict(model: Any, frame: Any) -> Any:
         # A column that is missing is named now, and one that is not needed is never read.
         frame = frame[list(frame.columns[sorted(predictor.schema.locate(names).values())])]
     empty = _score(frame._meta, predictor)
-    return frame.map_partitions(_score, share(predictor), meta=empty, enforce_metadata=False)
+    settled = delayed(_with_schema)(share(predictor), settled_schema(predictor.schema, frame))
+    return frame.map_partitions(_score, settled, meta=empty, enforce_metadata=False)
+
+
+def _with_schema(predictor: Predictor, schema: Schema) -> Predictor:
+    return replace(predictor, schema=schema)
 
 
 def _score(part: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
