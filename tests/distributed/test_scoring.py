@@ -51,7 +51,12 @@ AMOUNTS = [f"{25.25 * step:.2f}" for step in range(120)]
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 @pytest.mark.parametrize(
     ("training_cells", "doubt", "proof"),
-    [(DAYS, "12/01/2024", "01/13/2024"), (AMOUNTS, "2.900", "1.200,50")],
+    [
+        (DAYS, "12/01/2024", "01/13/2024"),
+        (DAYS, "12.01.2024", "01.13.2024"),
+        (DAYS, "12.01.2024", "01/13/2024"),
+        (AMOUNTS, "2.900", "1.200,50"),
+    ],
 )
 def test_one_cell_settles_the_text_of_every_partition(training_cells, doubt, proof, dtype):
     model = spelled_model(training_cells)

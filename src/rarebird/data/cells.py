@@ -348,23 +348,18 @@ def _has_only_strays(values: pl.Series, words: pl.Series) -> bool:
 
 
 def parse_levels(
-    name: str,
-    levels: Sequence[str],
-    expect: Kind | None,
-    notation: Notation,
-    n_limits: int | None = None,
+    name: str, levels: Sequence[str], expect: Kind | None, notation: Notation
 ) -> tuple[RawColumn, Notation]:
     """Type the distinct texts of a column in memory, by the rules for a file's column.
 
     The result has one value for each level. `notation` settles only what the texts leave open,
     and the notation used is returned. Where it names no decimal mark, "1.234" is read as Python
-    reads it. `n_limits` is as for `TextColumn.values`.
+    reads it.
     """
     column = TextColumn(pl.Series(name, list(levels), dtype=pl.String), expect)
     if notation.decimal is None and not column.doubts.str.contains(",").any():
         notation = notation._replace(decimal=".")
-    fallback = notation._replace(day_first=column.custom or notation.day_first)
-    values, used = column.values(fallback, n_limits)
+    values, used = column.values(notation._replace(day_first=column.custom or notation.day_first))
     if column.kind != "category":
         return series_column(values), used
     names = values.drop_nulls().unique().sort()

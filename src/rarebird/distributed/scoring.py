@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.delayed import delayed
 
 from rarebird.data.frames import as_frame
-from rarebird.data.schema import Schema
-from rarebird.distributed.notation import settled_schema
 from rarebird.distributed.parts import check_frame, share
+from rarebird.distributed.witnesses import Witnesses, find_witnesses, with_witnesses
 from rarebird.scoring.columns import prediction_columns
 from rarebird.scoring.predictor import Predictor
 
@@ -34,18 +32,16 @@ def predict(model: Any, frame: Any) -> Any:
     if predictor.schema.named and names.names and not predictor.scorer.takes_raw:
         # A column that is missing is named now, and one that is not needed is never read.
         frame = frame[list(frame.columns[sorted(predictor.schema.locate(names).values())])]
-    empty = _score(frame._meta, predictor)
-    settled = delayed(_with_schema)(share(predictor), settled_schema(predictor.schema, frame))
-    return frame.map_partitions(_score, settled, meta=empty, enforce_metadata=False)
+    empty, witnesses = _score(frame._meta, predictor, {}), find_witnesses(predictor.schema, frame)
+    return frame.map_partitions(
+        _score, share(predictor), witnesses, meta=empty, enforce_metadata=False
+    )
 
 
-def _with_schema(predictor: Predictor, schema: Schema) -> Predictor:
-    return replace(predictor, schema=schema)
-
-
-def _score(part: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
-    nothing = np.empty((0, len(predictor.classes_)))
-    probabilities = predictor.predict_proba(part) if len(part) else nothing
+def _score(part: pd.DataFrame, predictor: Predictor, witnesses: Witnesses) -> pd.DataFrame:
+    probabilities = np.empty((0, len(predictor.classes_)))
+    if len(part):
+        probabilities = predictor.predict_proba(with_witnesses(part, witnesses))[: len(part)]
     scored = pd.DataFrame(prediction_columns(predictor, probabilities), index=part.index)
     # Left to itself, pandas would type an empty partition's labels another way.
     return scored.astype({"prediction": pd.Series(predictor.classes_).dtype})

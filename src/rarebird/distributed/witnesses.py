@@ -1,0 +1,60 @@
+"""Reading text alike in all partitions: a 01/13/2024 in one settles a 01/02/2024 in another."""
+
+from typing import Any, TypeAlias
+
+import pandas as pd
+import polars as pl
+from dask.delayed import Delayed, delayed
+
+from rarebird.data.cells import TextColumn
+from rarebird.data.frames import Kind, as_frame, series_column
+from rarebird.data.schema import Schema, column_names
+from rarebird.distributed.parts import share
+
+# By a column's position: one text of each sort that bears on how the column is read.
+Witnesses: TypeAlias = dict[int, dict[object, str]]
+
+
+def find_witnesses(schema: Schema, frame: Any) -> Delayed:
+    """Return the frame's `Witnesses`, lazily. Only text that must be numbers or dates is read."""
+    text = {position for position, dtype in enumerate(frame.dtypes) if dtype.kind in "OU"}
+    header = as_frame(pd.DataFrame(columns=frame.columns))
+    kinds: dict[int, Kind] = {}
+    for index, position in schema.locate(header).items():
+        if (kind := schema.columns[index].kind) in ("number", "date") and position in text:
+            kinds[position] = kind
+    if not kinds:
+        return share({})
+    column_names(header)  # Refuses repeated names, among which Dask cannot pick by position.
+    parts = frame.iloc[:, list(kinds)].to_delayed()
+    pooled: Delayed = delayed(_pool)([delayed(_in_part)(part, kinds) for part in parts])
+    return pooled
+
+
+def with_witnesses(part: pd.DataFrame, witnesses: Witnesses) -> pd.DataFrame:
+    """Add rows that hold the witnesses, so that the part's text is read as in the whole frame."""
+    n_added = max(map(len, witnesses.values()), default=0)
+    if not n_added:
+        return part
+    longer = pd.concat([part, part.iloc[[0] * n_added]], ignore_index=True)
+    for position, texts in witnesses.items():
+        cells = part.iloc[:, position].tolist()
+        cells += [*texts.values()] + [None] * (n_added - len(texts))
+        longer.isetitem(position, pd.Series(cells, dtype=object))
+    return longer
+
+
+def _in_part(part: pd.DataFrame, kinds: dict[int, Kind]) -> Witnesses:
+    found = {}
+    for (_, cells), (position, kind) in zip(part.items(), kinds.items(), strict=True):
+        text = pl.Series(list(series_column(cells).levels), dtype=pl.String)
+        rows = TextColumn(text, kind).witnesses() if len(text) else {}
+        found[position] = {sort: text[row] for sort, row in rows.items()}
+    return found
+
+
+def _pool(found: list[Witnesses]) -> Witnesses:
+    return {
+        position: {sort: text for part in found for sort, text in part[position].items()}
+        for position in found[0]
+    }
