@@ -181,15 +181,26 @@ def test_the_goal_changes_without_a_refit_in_memory_and_on_file(tmp_path):
     assert model.findings_[-1].kind == "floor"
 
 
-def test_several_classes_and_a_chosen_rare_one():
-    rng = np.random.default_rng(0)
+def three_classes(seed):
+    rng = np.random.default_rng(seed)
     y = rng.choice(["big", "mid", "tiny"], 6000, p=[0.85, 0.11, 0.04])
     X = rng.normal(size=(6000, 3)) + 2.5 * np.c_[y == "mid", y == "tiny", 0 * (y == "big")]
+    return X, y
+
+
+def test_several_classes_compete_directly():
+    X, y = three_classes(0)
     model = fit(X[:1500], y[:1500])
     assert model.rare_class_ == "tiny" and model.threshold_ is None
     assert f1_score(y[1500:], model.predict(X[1500:]), average="macro") > 0.72
-    model = RareClassifier("recall>=0.9", rare_class="MID", random_state=0).fit(X[:1500], y[:1500])
-    assert recall_score(y[1500:] == "mid", model.predict(X[1500:]) == "mid") > 0.85
+
+
+def test_a_floor_on_a_chosen_class_of_several_holds_on_average():
+    model, recalls = RareClassifier("recall>=0.9", rare_class="MID", random_state=0), []
+    for X, y in map(three_classes, range(8)):  # One table's recall varies by 0.03.
+        found = model.fit(X[:1500], y[:1500]).predict(X[1500:])
+        recalls.append(recall_score(y[1500:] == "mid", found == "mid"))
+    assert np.mean(recalls) == pytest.approx(0.9, abs=0.025)
 
 
 def test_one_rare_row_is_refused_with_the_class_its_count_and_the_minimum():
