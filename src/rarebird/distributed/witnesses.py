@@ -38,9 +38,11 @@ def with_witnesses(part: pd.DataFrame, witnesses: Witnesses) -> pd.DataFrame:
         return part
     longer = pd.concat([part, part.iloc[[0] * n_added]], ignore_index=True)
     for position, texts in witnesses.items():
-        cells = part.iloc[:, position].tolist()
-        cells += [*texts.values()] + [None] * (n_added - len(texts))
-        longer.isetitem(position, pd.Series(cells, dtype=object))
+        cells = part.iloc[:, position]
+        # Strings stay strings, which are read much faster than objects.
+        dtype = cells.dtype if isinstance(cells.dtype, pd.StringDtype) else object
+        added = pd.Series([*texts.values()] + [None] * (n_added - len(texts)), dtype=dtype)
+        longer.isetitem(position, pd.concat([cells.astype(dtype), added], ignore_index=True))
     return longer
 
 
