@@ -18,6 +18,7 @@ import torch
 
 from rarebird import longtail as lt
 from rarebird.data.atomic import atomic_path
+from rarebird.longtail.training import HELD_OUT_SHARE
 
 HERE = Path(__file__).resolve().parent
 RATIO = 100
@@ -28,7 +29,10 @@ FIGURE_COUNTS = [30 if label in (2, 6, 9) else 6000 for label in range(10)]
 SETTINGS = {
     "cifar10": ("cifar10", lambda images: lt.long_tailed(images, RATIO)),
     # SelMix's training images, so that its control has the same first stage.
-    "cifar10-held": ("cifar10", lambda images: lt.hold_out(lt.long_tailed(images, RATIO), 0.1)[0]),
+    "cifar10-held": (
+        "cifar10",
+        lambda images: lt.hold_out(lt.long_tailed(images, RATIO), HELD_OUT_SHARE)[0],
+    ),
     "cifar100": ("cifar100", lambda images: lt.long_tailed(images, RATIO)),
     "fashion-step": ("fashion", lambda images: lt.step_wise(images, RATIO)),
     "fashion-figure": ("fashion", lambda images: lt.subset(images, FIGURE_COUNTS)),

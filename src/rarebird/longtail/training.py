@@ -19,7 +19,7 @@ from rarebird.longtail.runtime import Runtime, pick_runtime
 from rarebird.longtail.sampling import count_steps
 from rarebird.longtail.stage import Setting, StageRun, count_views
 
-_HELD_OUT_SHARE = 0.1
+HELD_OUT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def prepare(
         if validation is not None:
             raise ValueError("Only SelMix uses validation images. To measure, give a test set.")
     elif validation is None:
-        images, validation = hold_out(images, _HELD_OUT_SHARE, seed)
+        images, validation = hold_out(images, HELD_OUT_SHARE, seed)
     else:
         validation = validation.coded_as(images.classes)
         _require_every_class(validation, "validation")
