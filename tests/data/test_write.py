@@ -1,6 +1,7 @@
 import csv
 import datetime as dt
 import io
+import time
 
 import openpyxl
 import polars as pl
@@ -43,6 +44,17 @@ def test_values_survive_any_two_formats(sheet_of, tmp_path, first):
     for second in ("csv", "xlsx", "parquet", "arff"):
         write_table(tmp_path / f"second.{second}", written)
         assert_frame_equal(plain(read_table(tmp_path / f"second.{second}")), expected)
+
+
+def test_a_table_gives_the_same_bytes_whenever_it_is_written(sheet_of, tmp_path):
+    def written():
+        for suffix in FORMATS:
+            write_table(tmp_path / f"out.{suffix}", sheet_of(GERMAN), SCORES)
+        return {suffix: (tmp_path / f"out.{suffix}").read_bytes() for suffix in FORMATS}
+
+    first = written()
+    time.sleep(2)  # A zip archive's clock ticks every two seconds.
+    assert written() == first
 
 
 def test_csv_keeps_the_users_text_and_conventions(sheet_of, tmp_path):

@@ -17,6 +17,8 @@ _MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _LONGEST_CELL = 32_767
 _LARGEST_EXACT = 10**15
+# In place of the time of writing, so that equal tables give equal files.
+_CREATED = dt.datetime(1980, 1, 1)
 _REMEDY = "Write CSV or Parquet instead."
 _MOMENT_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
 
@@ -36,6 +38,7 @@ def write_workbook(
     with TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(path, options)
+        book.set_properties({"created": _CREATED})
         page = book.add_worksheet()
         page.freeze_panes(1, 0)
         style = cache(lambda pattern: book.add_format({"num_format": pattern}) if pattern else None)
