@@ -1,3 +1,5 @@
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +67,22 @@ def test_one_cell_settles_the_text_of_every_partition(training_cells, doubt, pro
     assert expected[0] > model.predict_proba(new[:1].astype({"cell": object}))[0, 1] + 0.1
     scored = distributed.predict(model, of_parts([new[:1], new[:0], new[1:2], new[2:]])).compute()
     np.testing.assert_allclose(scored["probability"], expected)
+
+
+def test_floats_that_dask_spells_are_not_read_as_thousands():
+    model = spelled_model([amount.replace(".", ",") for amount in AMOUNTS])
+
+    def scored(*cells):
+        new = pd.DataFrame({"cell": pd.Series(cells, dtype=object), "other": 1})
+        with dask.config.set({"dataframe.convert-string": True}):
+            lazy = distributed.predict(model, dd.from_pandas(new, npartitions=2))
+            return lazy.compute()["probability"].tolist()
+
+    with pytest.raises(ValueError, match=r"'2\.925'.*numeric type"):
+        scored(2.925, 7)
+    for cells, number in [((2.925, 7.5), 2.925), (("2.925", "1.200"), 2925), (("2,925", 7), 2.925)]:
+        expected = model.predict_proba(pd.DataFrame({"cell": [number], "other": 1}))[0, 1]
+        assert scored(*cells)[0] == pytest.approx(expected)
 
 
 def test_partitions_that_write_dates_in_two_ways_are_refused():
