@@ -61,7 +61,7 @@ def test_wrong_names_are_refused_with_the_right_ones():
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_real_rows_are_traced_and_made_up_ones_are_valid(name):
     X, y = typed_table()
-    rows, labels, synthetic = resample(name, X, y, 0)
+    rows, labels, synthetic = resample(make_sampler(name, 0), X, y)
     real = rows >= 0
     output, _ = make_sampler(name, 0).fit_resample(X, y)
     assert output.filter(real).equals(X[rows[real]])
@@ -86,7 +86,7 @@ def test_pandas_and_polars_give_the_same_rows(name):
         {"kind": pd.CategoricalDtype(X["kind"].dtype.categories.to_list()), "count": "Int32"}
     )
     frame["day"] = pd.to_datetime(frame["day"]).dt.tz_localize("Europe/Paris")
-    ours, theirs = resample(name, X, y, 0), resample(name, frame, y, 0)
+    ours, theirs = resample(make_sampler(name, 0), X, y), resample(make_sampler(name, 0), frame, y)
     assert (ours.rows == theirs.rows).all()
     assert ours.synthetic.rows() == theirs.synthetic.rows()
     sampler = make_sampler(name, 0)
@@ -115,7 +115,7 @@ def test_the_adapter_is_the_sampler_on_standardised_numbers(sampler, container):
 def test_balances_a_few_rare_rows_far_from_the_others(name, n_rare):
     y = np.arange(100) < n_rare
     X = np.random.default_rng(0).normal(size=(100, 2)) + 50 * y[:, None]
-    _, labels, synthetic = resample(name, X, y, 0)
+    _, labels, synthetic = resample(make_sampler(name, 0), X, y)
     assert labels.mean() == pytest.approx(0.5, abs=0.01)
     assert synthetic.to_numpy().min() > 45
 
@@ -125,9 +125,9 @@ def test_a_column_of_many_levels_takes_little_memory(name):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"x": rng.random(10_000), "shop": rng.integers(2000, size=10_000).astype(str)})
     y = rng.random(10_000) < 0.005
-    resample(name, X[:500], np.arange(500) < 20, 0)
+    resample(make_sampler(name, 0), X[:500], np.arange(500) < 20)
     tracemalloc.start()
-    resample(name, X, y, 0)
+    resample(make_sampler(name, 0), X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6

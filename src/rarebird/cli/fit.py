@@ -31,6 +31,7 @@ def fit(
     ignore: shared.Ignore = None,
     keep: shared.Keep = None,
     seed: shared.Seed = DEFAULT_SEED,
+    exact: shared.Exact = False,
     scheduler: shared.Scheduler = None,
     sample_rows: Annotated[
         int | None,
@@ -70,6 +71,7 @@ def fit(
             goal=goal,
             rare_class=rare_class,
             seed=seed,
+            exact=exact,
             model=model,
             report=report,
             scheduler=scheduler,

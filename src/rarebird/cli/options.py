@@ -68,6 +68,9 @@ NewGoal = Annotated[
     str | None,
     Option("--goal", metavar="GOAL", help="Move the cut to serve another goal. See fit --help."),
 ]
+Exact = Annotated[
+    bool, Option("--exact", help="For dbu and dbuboost: exact neighbours, however many rows.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 
 

@@ -28,6 +28,7 @@ def resample(
     ignore: shared.Ignore = None,
     keep: shared.Keep = None,
     seed: shared.Seed = DEFAULT_SEED,
+    exact: shared.Exact = False,
     as_json: shared.Json = False,
     options: FileOptions = NO_OPTIONS,
 ) -> None:
@@ -48,7 +49,14 @@ def resample(
         from rarebird.jobs.resample import resample_file
 
         return resample_file(
-            data, roles, options, method=method, output=output, changes=changes, seed=seed
+            data,
+            roles,
+            options,
+            method=method,
+            output=output,
+            changes=changes,
+            seed=seed,
+            exact=exact,
         )
 
     run(job, _describe, as_json, output)

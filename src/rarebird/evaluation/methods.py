@@ -99,6 +99,14 @@ def make_model(name: str, seed: int | None = None, **options: Any) -> Any:
     return make_classifier("rare", seed).set_params(estimator=estimator, **options)
 
 
+def force_exact(estimator: Any, name: str) -> None:
+    """Rule out the approximate neighbour search in an estimator built for the named method."""
+    switches = [key for key in estimator.get_params() if key.rpartition("__")[2] == "exact"]
+    if not switches:
+        raise ValueError(f"--exact is for the methods dbu and dbuboost, not {name!r}.")
+    estimator.set_params(**dict.fromkeys(switches, True))
+
+
 def _build(home: str, seed: int | None, *arguments: Any) -> Any:
     module, _, class_name = home.partition(":")
     estimator = getattr(import_module(module), class_name)(*arguments)

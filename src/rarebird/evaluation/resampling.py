@@ -1,6 +1,6 @@
-"""Resampling by a method's name, in a form that tells real rows from made-up ones."""
+"""Resampling in a form that tells real rows from made-up ones."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,6 @@ from rarebird.data.frames import RawColumn, as_frame, take_rows
 from rarebird.data.labels import label_array
 from rarebird.data.schema import column_names
 from rarebird.data.values import narrowest
-from rarebird.evaluation.methods import make_sampler
 
 
 class Resampled(NamedTuple):
@@ -27,9 +26,8 @@ class Resampled(NamedTuple):
     synthetic: pl.DataFrame | None
 
 
-def resample(name: str, X: TableLike, y: ColumnLike, seed: int | None = None) -> Resampled:
-    """Run the named sampler on a raw table. Made-up rows of a polars frame keep its types."""
-    sampler = make_sampler(name, seed)
+def resample(sampler: Any, X: TableLike, y: ColumnLike) -> Resampled:
+    """Run one of `make_sampler`'s on a raw table. Made-up rows of a polars frame keep its types."""
     output, labels = sampler.fit_resample(X, label_array(y))
     made_up = np.flatnonzero(getattr(sampler, "synthetic_mask_", ()))
     rows = sampler.sample_indices_.copy()

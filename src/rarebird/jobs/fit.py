@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rarebird.data.atomic import STANDARD_STREAM, PathLike, atomic_path
 from rarebird.data.notation import Notation
 from rarebird.data.schema import Column
-from rarebird.evaluation.methods import find_method, make_model
+from rarebird.evaluation.methods import find_method, force_exact, make_model
 from rarebird.jobs.cluster import sample_folder
 from rarebird.jobs.files import check_outputs
 from rarebird.jobs.labelled import LabelledFile, count_classes, read_labelled
@@ -28,6 +28,7 @@ def fit_file(
     goal: str = "f1",
     rare_class: str | None = None,
     seed: int = DEFAULT_SEED,
+    exact: bool = False,
     model: PathLike | None = None,
     report: PathLike | None = None,
     scheduler: str | None = None,
@@ -41,6 +42,8 @@ def fit_file(
     parse_goal(goal)
     check_outputs([data], others=[model, report])
     fitted = make_model(method, seed, goal=goal, rare_class=rare_class)
+    if exact:
+        force_exact(fitted, method)
     if scheduler is not None:
         table, given, classes = _fit_on_cluster(
             fitted, data, roles, options, scheduler, sample_rows

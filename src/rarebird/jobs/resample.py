@@ -12,7 +12,7 @@ from rarebird.data.findings import warn_about
 from rarebird.data.imitation import imitate
 from rarebird.data.sheet import Sheet
 from rarebird.data.write import write_table
-from rarebird.evaluation.methods import make_sampler
+from rarebird.evaluation.methods import force_exact, make_sampler
 from rarebird.evaluation.resampling import resample
 from rarebird.jobs.files import check_outputs, spell_labels
 from rarebird.jobs.labelled import LabelledFile, count_classes, read_labelled
@@ -29,13 +29,16 @@ def resample_file(
     output: PathLike,
     changes: PathLike | None = None,
     seed: int = DEFAULT_SEED,
+    exact: bool = False,
 ) -> Summary:
     """Write the kept rows in their order, and then any made-up rows, under the input's columns.
 
     A column that marked the changed rows would give the rare class away to a model trained on the
     output. So they are listed in the summary, and in the file `changes`.
     """
-    make_sampler(method)
+    sampler = make_sampler(method, seed)
+    if exact:
+        force_exact(sampler, method)
     if changes == STANDARD_STREAM:
         raise ValueError("--changes needs the name of a file.")
     check_outputs([data], [output, changes])
@@ -45,7 +48,7 @@ def resample_file(
     warn_about(usable.findings)
     misleading = [f.column for f in usable.findings if f.column and f.kind != "constant"]
     X = table.X.select(column for column in table.X if column.name not in misleading)
-    sample = resample(method, X[usable.rows], table.labels.gather(usable.rows), seed)
+    sample = resample(sampler, X[usable.rows], table.labels.gather(usable.rows))
 
     real = sample.rows >= 0
     order = np.argsort(np.where(real, sample.rows, len(X)), kind="stable")
