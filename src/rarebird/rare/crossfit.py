@@ -1,8 +1,8 @@
 """Training on every fold, to score each row with models that never saw it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from rarebird.learners.foreign import Learner
 from rarebird.rare.blend import Blend, worthwhile_members
 from rarebird.rare.levels import MANY_LEVELS, Levels, uses_labels
 from rarebird.rare.members import MAX_CELLS, Member
+from rarebird.rare.merging import weighted_sum
 from rarebird.rare.thinning import LARGE_TABLE, hardness_of, thin_classes, thin_easy_rows
 from rarebird.rare.views import Steps, Views
 from rarebird.scoring.links import Logit
@@ -24,7 +25,7 @@ from rarebird.scoring.scorer import Average, Chain, Scorer
 
 # No one smoothing suits every estimator: some separate at 0.0005, and some give exact zeros.
 _SMOOTHINGS = (1e-12, 1e-4, 1e-2, 0.5)
-# On a large table, class rates speak for a category of many levels, and only a few keep a slot.
+# Class rates speak for a category of many levels, and only a few keep a slot.
 _SLOTS_BESIDE_RATES = 4
 _BLOCK_ROWS = 8192
 _VIEW_ROWS = 10_000
@@ -47,7 +48,7 @@ class CrossFit(NamedTuple):
     @property
     def members(self) -> list[Scorer]:
         """Each member's mean over the folds."""
-        return [_join(chains) for chains in self.chains]
+        return [weighted_sum([(1.0, chains)]) for chains in self.chains]
 
     @property
     def n_folds(self) -> int:
@@ -57,7 +58,7 @@ class CrossFit(NamedTuple):
     def of_folds(self, blend: Blend, folds: slice) -> Scorer:
         """Return the members' weighted sum, each averaged over these folds."""
         used = np.flatnonzero(blend.shares)
-        return Average(tuple(_join(self.chains[i][folds]) for i in used), blend.weights[used])
+        return weighted_sum([(blend.weights[i], self.chains[i][folds]) for i in used])
 
     def blended(self, blend: Blend, recheck_from: float | None) -> Scorer:
         """Return the members' weighted sum.
@@ -204,7 +205,9 @@ def cross_fit_estimator(
         raise ValueError("The estimator's scores contain NaN or infinity.")
     readings: list[Scorer] = [Logit(smoothing) for smoothing in _SMOOTHINGS]
     logits = np.stack([reading.scores(probabilities) for reading in readings], axis=1)
-    final = _mean(scorers[-1:] if splits.timed else scorers)
+    final = scorers[-1]
+    if not splits.timed:
+        final = Average(tuple(scorers), np.full(len(scorers), 1 / len(scorers)))
     chains: list[list[Steps]] = [[(reading,)] for reading in readings]
     return CrossFit(["estimator"] * len(readings), (final,), chains, logits, np.ones(len(readings)))
 
@@ -223,8 +226,9 @@ class _Prepared:
         self._labels = data.without_columns()
         self.levels = Levels(data, rows, large, rng)
         sample = self.levels.widened(rows[:: 1 + len(rows) // _VIEW_ROWS] if large else rows)
-        self._rated = large & (sample.n_values > MANY_LEVELS)
-        views = Views(sample, np.where(self._rated, _SLOTS_BESIDE_RATES, MAX_LEVEL_SLOTS))
+        rated = sample.n_values > MANY_LEVELS
+        self._hidden = large & rated
+        views = Views(sample, np.where(rated, _SLOTS_BESIDE_RATES, MAX_LEVEL_SLOTS))
         with serial_blas():
             self.views: dict[str, Steps] = {
                 m.view: getattr(views, m.view) for m in members.values()
@@ -236,7 +240,7 @@ class _Prepared:
         if not view:
             sample = self.levels.widened(rows)
             # Trees that split such a category's levels are slow, and learn their noise.
-            sample.X[:, self._rated] = np.nan
+            sample.X[:, self._hidden] = np.nan
             return sample
         for block in row_blocks(len(rows), _BLOCK_ROWS):
             part = Chain(view).scores(self.levels.widened(rows[block]).X)
@@ -246,19 +250,3 @@ class _Prepared:
         return replace(
             self._labels.take(rows), X=dense, n_values=np.zeros(dense.shape[1], np.int32)
         )
-
-
-def _join(chains: Sequence[Steps]) -> Scorer:
-    """Average the folds' models, as one model where only they differ between the chains."""
-    steps: list[Any] = list(zip(*chains, strict=True))
-    differing = [i for i, rivals in enumerate(steps) if any(s is not rivals[0] for s in rivals)]
-    if len(differing) != 1 or not hasattr(steps[differing[0]][0], "mean_of"):
-        return _mean([Chain(chain) for chain in chains])
-    (at,) = differing
-    return Chain((*chains[0][:at], type(steps[at][0]).mean_of(steps[at]), *chains[0][at + 1 :]))
-
-
-def _mean(scorers: Sequence[Scorer]) -> Scorer:
-    if len(scorers) == 1:
-        return scorers[0]
-    return Average(tuple(scorers), np.full(len(scorers), 1 / len(scorers)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarebird._compiled import kernel
 from rarebird._types import Floats, Ints, Ints32
 from rarebird.scoring.scorer import Scorer, require, require_array, require_indices
 
@@ -59,8 +60,9 @@ class SmoothSteps(Scorer):
     width: float
 
     def scores(self, X: Floats) -> Floats:
-        steps = np.tanh((X[:, self.features, None] - self.centres) / self.width) / 2
-        return np.hstack([X, steps.reshape(len(X), len(self.features) * len(self.centres))])
+        wider = np.empty((len(X), X.shape[1] + len(self.features) * len(self.centres)))
+        _add_steps(X, self.features, np.exp(-2 * self.centres / self.width), 2 / self.width, wider)
+        return wider
 
     def check(self, n_values: Ints32) -> int:
         require_array(self.features, "feature indices", np.int64, (None,))
@@ -68,3 +70,17 @@ class SmoothSteps(Scorer):
         require_array(self.centres, "step centres", np.float64, (None,))
         require(self.width > 0, "a step's width is not positive")
         return len(n_values) + len(self.features) * len(self.centres)
+
+
+@kernel
+def _add_steps(X: Floats, features: Ints, shifts: Floats, slope: float, wider: Floats) -> None:
+    """Copy X, and then write each tanh((x - centre) / width) / 2, from one exponential a cell."""
+    for row in range(len(X)):
+        for feature in range(X.shape[1]):
+            wider[row, feature] = X[row, feature]
+        column = np.uint64(X.shape[1])
+        for feature in features:
+            odds = np.exp(slope * X[row, feature])
+            for step in range(len(shifts)):
+                wider[row, column] = 0.5 - 1 / (1 + odds * shifts[step])
+                column += np.uint64(1)

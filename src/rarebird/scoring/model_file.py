@@ -6,7 +6,7 @@ a checksum of the description and of every array.
 
 import hashlib
 import json
-from dataclasses import asdict, fields
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -85,9 +85,11 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         raise ValueError(
             f"Only text, number and boolean labels can be saved; got {predictor.classes_[0]!r}."
         )
+    schema = predictor.schema
+    columns = list(map(vars, schema.columns))  # `asdict` would copy every level, one by one.
     description = json.dumps(
         {
-            "schema": asdict(predictor.schema),
+            "schema": {"columns": columns, "named": schema.named, "tidy": schema.tidy},
             "classes": labels,
             "classes_dtype": predictor.classes_.dtype.str,
             "scorer": _pack(predictor.scorer, arrays),
@@ -169,7 +171,7 @@ def checksum(description: str, arrays: dict[str, Array]) -> str:
     digest = hashlib.sha256(description.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
-        digest.update(array.tobytes())
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 

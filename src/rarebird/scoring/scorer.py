@@ -10,7 +10,7 @@ from rarebird._compiled import parallel_map, row_blocks, serial_blas
 from rarebird._types import Floats, Ints32
 from rarebird.data.training import TrainingData
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 512
 # A long table goes in larger blocks, so that the few rows of each that are rechecked fill a sweep.
 _LONG_TABLE, _LONG_BLOCK_ROWS = 50_000, 8 * _BLOCK_ROWS
 _FEW_ROWS = 16

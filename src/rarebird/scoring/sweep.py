@@ -9,7 +9,7 @@ that fail its test, to the first leaf of its right child.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -20,7 +20,8 @@ from rarebird.scoring.places import find_places
 
 # The columns of `Forest.nodes`.
 FEATURE, LEFT, RIGHT, BLANK, LEVELS_START, LEVELS_COUNT = range(6)
-WAVE_ROWS = 256
+# As many rows as half of the vector registers, or a quarter of AVX-512's, can hold.
+WAVE_ROWS = 256 if binding.get_host_cpu_features().get("avx512bw") else 128
 
 # The columns of `Sweep.steps`.
 _LANE, _RANK, _FROM, _TO = range(4)
