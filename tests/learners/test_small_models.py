@@ -19,6 +19,7 @@ from rarebird.learners.logistic import fit_kernel_machine, fit_logistic
 from rarebird.learners.mlp import MLPClassifier
 from rarebird.learners.naive_bayes import fit_naive_bayes
 from rarebird.scoring.curves import REACH
+from rarebird.scoring.features import SmoothSteps
 from rarebird.scoring.forest import FEATURE, LEFT, RIGHT, Forest
 from rarebird.scoring.links import to_probabilities
 from rarebird.scoring.network import LEAK
@@ -125,6 +126,16 @@ def test_class_densities_follow_student_t_log_densities():
     assert np.ptp(ours * (5 + 2) / 2 - (logs[1] - logs[0])) < 0.05
 
 
+def test_smooth_steps_are_hyperbolic_tangents():
+    X, centres = (
+        np.c_[np.linspace(-4, 4, 9), np.geomspace(-1e4, -1, 9), 10.0 ** np.arange(9)],
+        np.arange(3.0),
+    )
+    steps = np.tanh((X[:, [2, 1, 0], None] - centres) / 0.7).reshape(9, 9) / 2
+    ours = SmoothSteps(np.array([2, 1, 0]), centres, 0.7).scores(X)
+    np.testing.assert_allclose(ours, np.c_[X, steps], atol=1e-15)
+
+
 def test_naive_bayes_interpolates_its_curves_and_finds_a_shift():
     X, y = gaussians(5000, 0.2, gap=2)
     model = fit_naive_bayes(X, y, np.ones(5000), 2)
@@ -146,12 +157,13 @@ def test_the_dense_encoding_standardises_lights_levels_and_marks_blanks(seed):
 
 
 @pytest.mark.parametrize("sizes", [(5, 3), (5, 7, 2), (5, 4, 6, 3)])
-def test_network_training_matches_adamw_on_numerical_gradients(sizes):
+@pytest.mark.parametrize("batch", [20, 64])
+def test_network_training_matches_adamw_on_numerical_gradients(sizes, batch):
     X, y, _, rng = awkward(2, sizes[-1])
     X = (X / X.max(axis=0)).astype(np.float32)
     shapes = [(a + 1, b) for a, b in zip(sizes, sizes[1:], strict=False)]  # noqa: RUF007
     starts = np.cumsum([0, *map(np.prod, shapes)])
-    batches, rates = rng.integers(300, size=(4, 16)), np.array([0.02, 0.02, 0.01, 0.01])
+    batches, rates = rng.integers(300, size=(4, batch)), np.array([0.02, 0.02, 0.01, 0.01])
     trained = rng.normal(size=starts[-1]).astype(np.float32) / 2
 
     def loss(parameters, rows):
@@ -161,7 +173,7 @@ def test_network_training_matches_adamw_on_numerical_gradients(sizes):
             values = (np.maximum(values, LEAK * values) if index else values) @ block[:-1] + block[
                 -1
             ]
-        return np.mean(np.log(np.exp(values).sum(axis=1)) - values[np.arange(16), y[rows]])
+        return np.mean(np.log(np.exp(values).sum(axis=1)) - values[np.arange(batch), y[rows]])
 
     twin, mean, square = trained.astype(float), 0, 0
     for step, (rows, rate) in enumerate(zip(batches, rates, strict=True), start=1):

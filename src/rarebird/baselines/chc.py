@@ -13,7 +13,7 @@ import numpy as np
 
 from rarebird._compiled import kernel, parallel_map, row_blocks
 from rarebird._types import Array, Floats, Ints, Mask
-from rarebird.learners.neighbors.lanes import count_bits, lowest_bit
+from rarebird.learners.lanes import count_bits, lowest_bit
 from rarebird.scoring.stored_rows import squared_distances
 
 _IMBALANCE_PENALTY = 0.2

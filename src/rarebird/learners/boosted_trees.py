@@ -1,13 +1,12 @@
-"""Boosted trees: trained by LightGBM, kept as a flat forest."""
+"""LightGBM as a classifier, kept as a flat forest."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rarebird._compiled import thread_count
-from rarebird._types import Array, Ints, Seed
+from rarebird._types import Array, Seed
 from rarebird.data.training import TrainingData, order_by_size
 from rarebird.learners.base import TableClassifier, check_number
 from rarebird.scoring.forest import BLANK, FEATURE, LEFT, LEVELS_COUNT, LEVELS_START, RIGHT, Forest
@@ -61,39 +60,12 @@ class LightGBMClassifier(TableClassifier):
                 "max_bin": 31,
                 "feature_fraction": np.clip(_ROUGH_COLUMNS / data.X.shape[1], 0.2, 1),
             }
-        return Chain((fit_boosted_trees(data, n_rounds, options, rng), Softmax(order)))
-
-
-def fit_boosted_trees(
-    data: TrainingData,
-    n_rounds: int,
-    options: dict[str, Any],
-    rng: np.random.Generator,
-    features: Ints | None = None,
-) -> Forest:
-    """Train with LightGBM's `options`, on `features` alone if given. Returns a forest of logits."""
-    if features is not None:
-        data = replace(data, X=data.X.take(features, axis=1), n_values=data.n_values[features])
-    booster = _train(data, n_rounds, options, rng)
-    forest = read_forest(booster.model_to_string(), booster.num_model_per_iteration())
-    if features is None:
-        return forest
-    nodes = forest.nodes.copy()
-    nodes[:, FEATURE] = features[nodes[:, FEATURE]]
-    return replace(forest, nodes=nodes)
-
-
-def most_useful_features(
-    data: TrainingData, count: int, n_rounds: int, options: dict[str, Any], rng: np.random.Generator
-) -> Ints:
-    """Return the `count` features whose splits gain most in a model with these settings."""
-    gains = _train(data, n_rounds, options, rng).feature_importance("gain")
-    return np.sort(np.argsort(-gains, kind="stable")[:count])
+        return Chain((_train(data, n_rounds, options, rng), Softmax(order)))
 
 
 def _train(
     data: TrainingData, n_rounds: int, options: dict[str, Any], rng: np.random.Generator
-) -> Any:
+) -> Forest:
     import lightgbm
 
     n_outputs = 1 if data.n_classes == 2 else data.n_classes
@@ -118,7 +90,7 @@ def _train(
     booster = lightgbm.Booster(options, table)
     for _ in range(n_rounds):
         booster.update()
-    return booster
+    return read_forest(booster.model_to_string(), n_outputs)
 
 
 def read_forest(text: str, n_outputs: int) -> Forest:

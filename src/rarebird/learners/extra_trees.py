@@ -6,6 +6,18 @@ import numpy as np
 
 from rarebird._compiled import kernel, vector_kernel
 from rarebird._types import Array, Floats, Floats32, Ints, Ints32
+from rarebird.learners.lanes import (
+    WIDTH,
+    add,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    replace,
+    store,
+    where_at_most,
+)
+from rarebird.learners.node_work import draw_to_front, new_state, partition, uniform
 from rarebird.scoring.forest import BLANK, FEATURE, LEFT, RIGHT, Forest
 
 
@@ -27,18 +39,17 @@ def fit_extra_trees(
     X: Floats32, y: Ints, weights: Floats, n_classes: int, plan: TreePlan, rng: np.random.Generator
 ) -> Forest:
     """Return a forest whose scores are class probabilities."""
-    columns = np.ascontiguousarray(X.T)
+    order, n_features = np.argsort(y, kind="stable"), X.shape[1]
+    padded = np.pad(X[order], ((0, 0), (0, -n_features % WIDTH)))
+    table = (padded, n_features, y[order], weights[order].astype(np.float32))
     # Pages of these arrays that the trees do not reach are never touched, so they cost nothing.
     capacity = plan.n_trees * len(y)
     roots = np.empty(plan.n_trees, dtype=np.int32)
     nodes = np.zeros((capacity, 6), dtype=np.int32)
     thresholds = np.empty(capacity)
     leaves = np.empty((capacity, n_classes), dtype=np.float32)
-    settings = (plan.n_tries, plan.min_split, float(plan.shrinkage))
-    state = rng.integers(2**63, size=1, dtype=np.uint64)
-    n_nodes, n_leaves = _grow(
-        columns, y, weights.astype(np.float32), *settings, state, roots, nodes, thresholds, leaves
-    )
+    settings = (plan.n_tries, plan.min_split, float(plan.shrinkage), new_state(rng))
+    n_nodes, n_leaves = _grow(*table, *settings, roots, nodes, thresholds, leaves)
     nodes, thresholds = nodes[:n_nodes].copy(), thresholds[:n_nodes].copy()
     return Forest(
         roots,
@@ -50,15 +61,9 @@ def fit_extra_trees(
 
 
 @kernel
-def _uniform(state: Array) -> float:
-    """Step a 64-bit linear congruential generator, and return its top bits in [0, 1)."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float((state[0] >> np.uint64(11)) * 2.0**-53)
-
-
-@kernel
 def _grow(
-    columns: Floats32,
+    X: Floats32,
+    n_features: int,
     y: Ints,
     weights: Floats32,
     n_tries: int,
@@ -70,16 +75,17 @@ def _grow(
     thresholds: Floats,
     leaves: Floats32,
 ) -> tuple[int, int]:
-    """Fill the forest's arrays, and return how many nodes and leaves they hold."""
-    n_features, n_rows = columns.shape
-    n_classes = leaves.shape[1]
+    """Fill the forest's arrays, and return how many nodes and leaves they hold.
+
+    X is padded to whole lanes, and sorted by class, as every node's rows then stay. A pass over
+    those rows serves a whole lane's features, for less than it costs to pick out a few.
+    """
+    n_rows, n_classes = len(X), leaves.shape[1]
     rows, spare = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
     features = np.empty(n_features, np.uint32)
-    for feature in range(n_features):
-        features[feature] = feature
-    values = np.empty(n_rows, np.float32)
-    masses = np.empty((n_classes, n_rows), np.float32)
-    totals = np.empty(n_classes)
+    lows, highs, cuts = np.zeros((3, X.shape[1]), np.float32)
+    lefts = np.empty((n_classes, X.shape[1]), np.float32)
+    totals, bounds = np.empty(n_classes), np.empty(n_classes + 1, np.int64)
     # A waiting node: its span of `rows`, its parent and side; then what its value starts from.
     spans = np.empty((n_rows + 1, 4), np.int64)
     inherited = np.empty((n_rows + 1, n_classes))
@@ -92,43 +98,31 @@ def _grow(
         while depth:
             depth -= 1
             start, stop, link, parent_size = spans[depth]
-            size = stop - start
-            total = _gather_masses(rows[start:stop], y, weights, masses, totals)
+            own, size = rows[start:stop], stop - start
+            total = _weigh_classes(own, y, weights, totals, bounds)
             step = 1.0 if link < 0 else parent_size / (parent_size + shrinkage)
             mixed = True
             for label in range(n_classes):
                 before = 0.0 if link < 0 else inherited[depth, label]
                 leaves[n_leaves, label] = before + step * totals[label] / total
                 mixed = mixed and totals[label] < total
-            best_score, best_feature, best_cut = -1.0, -1, np.float32(0)
-            tried = drawn = 0
-            while mixed and size >= min_split and tried < n_tries and drawn < n_features:
-                pick = drawn + int(_uniform(state) * (n_features - drawn))
-                features[drawn], features[pick] = features[pick], features[drawn]
-                column = columns[features[drawn]]
-                drawn += 1
-                low = high = column[rows[start]]
-                for position in range(size):
-                    value = column[rows[np.uint32(start + position)]]
-                    values[position] = value
-                    low, high = min(low, value), max(high, value)
-                cut = np.float32(low + _uniform(state) * (high - low))
-                if cut < high:
-                    tried += 1
-                    score = _purity(values[:size], cut, masses, totals)
-                    if score > best_score:
-                        best_score, best_feature, best_cut = score, features[drawn - 1], cut
-            index = ~n_leaves if best_feature < 0 else n_nodes
+            feature = -1
+            if mixed and size >= min_split:
+                _find_ranges(X, own, lows, highs)
+                tried = features[: _draw_cuts(lows, highs, n_tries, state, features, cuts)]
+                _weigh_left(X, own, bounds, weights, cuts, lefts)
+                feature = _purest(tried, lefts, totals)
+            index = ~n_leaves if feature < 0 else n_nodes
             if link < 0:
                 roots[tree] = index
             else:
                 nodes[link // 2, LEFT + link % 2] = index
                 nodes[link // 2, BLANK] = nodes[link // 2, RIGHT]
-            if best_feature < 0:
+            if feature < 0:
                 n_leaves += 1
                 continue
-            nodes[n_nodes, FEATURE], thresholds[n_nodes] = best_feature, best_cut
-            middle = start + _partition(rows[start:stop], columns[best_feature], best_cut, spare)
+            nodes[n_nodes, FEATURE], thresholds[n_nodes] = feature, cuts[feature]
+            middle = start + partition(own, X[:, feature], -np.inf, cuts[feature], spare)
             for side in range(2):
                 spans[depth, 0] = middle if side else start
                 spans[depth, 1] = stop if side else middle
@@ -142,46 +136,83 @@ def _grow(
 
 
 @vector_kernel
-def _gather_masses(
-    rows: Array, y: Ints, weights: Floats32, masses: Floats32, totals: Floats
-) -> float:
-    """Lay out each row's weight under its class, and sum them by class and in all."""
-    total = 0.0
+def _weigh_classes(rows: Array, y: Ints, weights: Floats32, totals: Floats, bounds: Ints) -> float:
+    """Find the `bounds` of each class among the rows, and its weight. Returns the sum of those."""
+    total, bounds[0] = 0.0, 0
     for label in range(len(totals)):
+        low, high = bounds[label], len(rows)
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if y[rows[middle]] <= label else (low, middle)
         mass = np.float32(0)
-        for position in range(len(rows)):
-            masses[label, position] = weights[rows[position]] * (y[rows[position]] == label)
-            mass += masses[label, position]
-        totals[label] = mass
+        for position in range(bounds[label], low):
+            mass += weights[rows[np.uint64(position)]]
+        totals[label], bounds[label + 1] = mass, low
         total += float(mass)
     return total
 
 
-@vector_kernel
-def _purity(values: Floats32, cut: np.float32, masses: Floats32, totals: Floats) -> float:
-    """Score a cut; the highest score has the lowest Gini impurity."""
-    left = right = left_squares = right_squares = 0.0
-    for label in range(len(totals)):
-        mass = np.float32(0)
-        for position in range(len(values)):
-            mass += masses[label, position] * np.float32(values[position] <= cut)
-        left += float(mass)
-        right += totals[label] - mass
-        left_squares += float(mass * mass)
-        right_squares += (totals[label] - mass) ** 2
-    return left_squares / max(left, 1e-30) + right_squares / max(right, 1e-6 * left)
+@kernel
+def _find_ranges(X: Floats32, rows: Array, lows: Floats32, highs: Floats32) -> None:
+    for first in range(0, X.shape[1], WIDTH):
+        low, high = repeat(np.inf), repeat(-np.inf)
+        for position in range(len(rows)):
+            values = load(X, rows[position] * X.shape[1] + first)
+            low, high = minimum(low, values), maximum(high, values)
+        store(lows, first, low)
+        store(highs, first, high)
 
 
 @kernel
-def _partition(rows: Array, column: Floats32, cut: np.float32, spare: Array) -> int:
-    """Move the rows at or below `cut` to the front, without branching. Returns their count."""
-    n_left = n_right = 0
-    for position in range(len(rows)):
-        row = rows[position]
-        rows[np.uint32(n_left)] = spare[np.uint32(n_right)] = row
-        goes_left = column[row] <= cut
-        n_left += goes_left
-        n_right += not goes_left
-    for position in range(n_right):
-        rows[n_left + position] = spare[position]
-    return n_left
+def _draw_cuts(
+    lows: Floats32, highs: Floats32, n_tries: int, state: Array, features: Array, cuts: Floats32
+) -> int:
+    """Put up to `n_tries` features that vary first in `features`, with a cut for each.
+
+    Returns how many there are.
+    """
+    n_varying = 0
+    for feature in range(len(features)):
+        features[np.uint32(n_varying)] = feature
+        n_varying += lows[feature] < highs[feature]
+    if n_tries < n_varying:
+        draw_to_front(features[:n_varying], n_tries, state)
+    for chosen in features[: min(n_tries, n_varying)]:
+        low, high = lows[chosen], highs[chosen]
+        cut = np.float32(low + uniform(state) * (high - low))
+        cuts[chosen] = cut if cut < high else low
+    return min(n_tries, n_varying)
+
+
+@kernel
+def _weigh_left(
+    X: Floats32, rows: Array, bounds: Ints, weights: Floats32, cuts: Floats32, lefts: Floats32
+) -> None:
+    """Write each class's weight at or below each feature's cut."""
+    for first in range(0, X.shape[1], WIDTH):
+        cut = load(cuts, first)
+        for label in range(len(lefts)):
+            mass = repeat(0)
+            for position in range(bounds[label], bounds[label + 1]):
+                row = rows[np.uint64(position)]
+                goes_left = where_at_most(load(X, row * X.shape[1] + first), cut)
+                mass = add(mass, replace(repeat(0), goes_left, weights[row]))
+            store(lefts, label * X.shape[1] + first, mass)
+
+
+@kernel
+def _purest(features: Array, lefts: Floats32, totals: Floats) -> int:
+    """Return the feature whose cut leaves the lowest Gini impurity, or -1 if there is none."""
+    best_score, best_feature = -1.0, -1
+    for feature in features:
+        left = right = left_squares = right_squares = 0.0
+        for label in range(len(totals)):
+            mass = np.float64(lefts[label, feature])
+            left += mass
+            right += totals[label] - mass
+            left_squares += mass * mass
+            right_squares += (totals[label] - mass) ** 2
+        score = left_squares / max(left, 1e-30) + right_squares / max(right, 1e-6 * left)
+        if score > best_score:
+            best_score, best_feature = score, int(feature)
+    return best_feature

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarebird._compiled import vector_kernel
+from rarebird._compiled import inline_kernel, vector_kernel
 from rarebird._types import Floats, Floats32, Ints
+from rarebird.learners.lanes import WIDTH, add_product, load, repeat, store
 from rarebird.scoring.links import centre_logits
 from rarebird.scoring.network import LEAK, Networks
+
+# With no more outputs than this, a layer costs less than BLAS takes to lay it out.
+_FEW_UNITS = 4
 
 
 class NetworkPlan(NamedTuple):
@@ -83,39 +87,87 @@ def _train(
 ) -> None:
     """Take one step for each row of `batches`, overwriting `parameters`.
 
-    Activations are (units + 1, batch) with a last row of ones, so that biases need no code of
-    their own and every loop runs along the batch.
+    A layer's activations are (units + 1, batch) with a last row of ones, so that biases need no
+    code of their own and every loop runs along the batch. The inputs lie the other way round, as
+    they do in X, since BLAS turns them far more quickly than a loop.
     """
     n_layers, batch_size = len(sizes) - 1, batches.shape[1]
-    shape = (n_layers + 1, sizes.max() + 1, batch_size)
+    inputs = np.ones((batch_size, sizes[0] + 1), np.float32)
+    shape = (n_layers, sizes[1:].max() + 1, batch_size)
     activations, errors = np.ones(shape, np.float32), np.ones(shape, np.float32)
     gradient = np.zeros_like(parameters)
     moments = np.zeros((2, len(parameters)), np.float32)
     offset = 0
     for step in range(len(batches)):
         for position in range(batch_size):
-            row = batches[step, position]
+            row = np.uint64(batches[step, position])
             offset = (offset * 1_103_515_245 + 12_345) % 2**31
-            first = offset >> 18
-            for feature in range(sizes[0]):
-                activations[0, feature, position] = X[row, feature] + noise[first + feature]
-        for layer in range(n_layers):
-            n_in, n_out = sizes[layer] + 1, sizes[layer + 1]
-            block = parameters[starts[layer] : starts[layer + 1]].reshape(n_in, n_out)
-            outputs = activations[layer + 1][:n_out]
-            np.dot(block.T, activations[layer][:n_in], outputs)
-            if layer < n_layers - 1:
-                _rectify(outputs.ravel(), outputs.ravel())
-        _softmax_errors(activations[n_layers], sizes[-1], y, batches[step], errors[n_layers])
-        for layer in range(n_layers - 1, -1, -1):
-            n_in, n_out = sizes[layer] + 1, sizes[layer + 1]
-            inputs, output_errors = activations[layer][:n_in], errors[layer + 1][:n_out]
-            span = slice(starts[layer], starts[layer + 1])
-            np.dot(inputs, output_errors.T, gradient[span].reshape(n_in, n_out))
-            if layer:
-                np.dot(parameters[span].reshape(n_in, n_out), output_errors, errors[layer][:n_in])
-                _rectify(errors[layer][:n_in].ravel(), inputs.ravel())
+            first = np.uint64(offset >> 18)
+            for feature in range(np.uint64(sizes[0])):
+                inputs[position, feature] = X[row, feature] + noise[first + feature]
+        np.dot(_block(parameters, sizes, starts, 0).T, inputs.T, activations[0][: sizes[1]])
+        for layer in range(1, n_layers):
+            below = activations[layer - 1][: sizes[layer] + 1]
+            _rectify(below.ravel(), below.ravel())
+            block = _block(parameters, sizes, starts, layer)
+            _forward(block, below, activations[layer][: sizes[layer + 1]])
+        _softmax_errors(activations[-1], sizes[-1], y, batches[step], errors[-1])
+        for layer in range(n_layers - 1, 0, -1):
+            n_in, block = sizes[layer] + 1, _block(parameters, sizes, starts, layer)
+            below, passed = activations[layer - 1][:n_in], errors[layer - 1][:n_in]
+            slopes = _block(gradient, sizes, starts, layer)
+            _backward(block, below, errors[layer][: sizes[layer + 1]], slopes, passed)
+            _rectify(passed.ravel(), below.ravel())
+        np.dot(inputs.T, errors[0][: sizes[1]].T, _block(gradient, sizes, starts, 0))
         _adam_step(parameters, gradient, moments, step + 1, rates[step], weight_decay, sizes[-1])
+
+
+@inline_kernel
+def _block(flat: Floats32, sizes: Ints, starts: Ints, layer: int) -> Floats32:
+    return flat[starts[layer] : starts[layer + 1]].reshape(sizes[layer] + 1, sizes[layer + 1])
+
+
+@inline_kernel
+def _suits_blas(outputs: Floats32) -> bool:
+    """Tell a layer of many units, or a batch that does not fill whole lanes."""
+    return len(outputs) > _FEW_UNITS or outputs.shape[1] % WIDTH > 0
+
+
+@vector_kernel
+def _forward(block: Floats32, inputs: Floats32, outputs: Floats32) -> None:
+    if _suits_blas(outputs):
+        np.dot(block.T, inputs, outputs)
+        return
+    for unit in range(len(outputs)):
+        for start in range(0, inputs.shape[1], WIDTH):
+            total = repeat(0)
+            for source in range(len(inputs)):
+                values = load(inputs, source * inputs.shape[1] + start)
+                total = add_product(total, values, block[source, unit])
+            store(outputs, unit * inputs.shape[1] + start, total)
+
+
+@vector_kernel
+def _backward(
+    block: Floats32, inputs: Floats32, errors: Floats32, slopes: Floats32, passed: Floats32
+) -> None:
+    """From the errors of a layer's outputs, write its weights' `slopes` and its inputs' errors."""
+    if _suits_blas(errors):
+        np.dot(inputs, errors.T, slopes)
+        np.dot(block, errors, passed)
+        return
+    for source in range(len(inputs)):
+        for unit in range(len(errors)):
+            slope = np.float32(0)
+            for position in range(inputs.shape[1]):
+                slope += inputs[source, position] * errors[unit, position]
+            slopes[source, unit] = slope
+        for start in range(0, inputs.shape[1], WIDTH):
+            total = repeat(0)
+            for unit in range(len(errors)):
+                values = load(errors, unit * inputs.shape[1] + start)
+                total = add_product(total, values, block[source, unit])
+            store(passed, source * inputs.shape[1] + start, total)
 
 
 @vector_kernel

@@ -7,13 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rarebird.data.training import TrainingData
-from rarebird.learners.boosted_trees import fit_boosted_trees, most_useful_features
+from rarebird.learners.boosting.fit import BoostingPlan, fit_boosting, fit_on_shortlist
 from rarebird.learners.densities import fit_class_densities
 from rarebird.learners.extra_trees import TreePlan, fit_extra_trees
 from rarebird.learners.logistic import fit_kernel_machine, fit_logistic
 from rarebird.learners.naive_bayes import fit_naive_bayes
 from rarebird.learners.network import NetworkPlan, fit_network
-from rarebird.rare.levels import MANY_LEVELS
 from rarebird.scoring.links import Logit
 from rarebird.scoring.scorer import Scorer
 
@@ -61,41 +60,30 @@ def _trees(data: TrainingData, n_trees: int, feature_share: float, rng: Rng) -> 
 
 def _boosted_trees(data: TrainingData, rng: Rng) -> Scorer:
     growth = max(len(data) / 1000, 1)
-    options = {
-        "learning_rate": 0.08,
-        "num_leaves": min(round(5 * growth**0.55), 48),
-        "min_data_in_leaf": round(5 * growth**0.4),
-        "feature_fraction_bynode": 0.4,
-        "bagging_fraction": 0.8 if len(data) < 12_000 else 1.0,
-        "bagging_freq": 1,
-        "lambda_l2": 5.0,
-        "max_bin": 63 if len(data) < 5000 else 127,
-        "min_data_in_bin": 1,
-        "max_cat_to_onehot": MANY_LEVELS + 1,
-        "cat_smooth": 50,
-    }
-    if len(data) < 12_000:
-        return fit_boosted_trees(data, round(100 * growth**0.15), options, rng)
-    # This many rows bear longer steps, and fewer trees are quicker to train and to score.
-    n_rounds = round(73 * growth**0.15)
-    options |= {"learning_rate": 0.11, "bin_construct_sample_cnt": 10_000}
-    options |= {"force_col_wise": False, "force_row_wise": True}
-    if data.X.shape[1] <= 2 * _SHORTLISTED:
-        return fit_boosted_trees(data, n_rounds, options, rng)
-    # Most of the time would go on columns that no tree uses, so a rough model picks them first.
-    rough = {"learning_rate": 0.15, "max_bin": 15, "bin_construct_sample_cnt": 2000}
-    features = most_useful_features(data, _SHORTLISTED, 30, options | rough, rng)
-    return fit_boosted_trees(data, n_rounds, options, rng, features)
+    # Many rows bear longer steps, and fewer trees are quicker to train and to score.
+    n_rounds, rate = (100, 0.08) if len(data) < 12_000 else (73, 0.11)
+    n_uncommon = len(data) - data.class_counts.max()
+    plan = BoostingPlan(
+        n_rounds=round(n_rounds * growth**0.15),
+        learning_rate=rate,
+        n_leaves=min(round(5 * growth**0.55), 48),
+        min_rows=round(5 * growth**0.4),
+        n_sampled=round(min(max(0.2 * len(data), 2 * n_uncommon, 2000), 0.8 * len(data))),
+        n_bins=64 if len(data) < 5000 else 128,
+    )
+    # On a wide table, most of the time would go on columns that no tree uses.
+    if data.X.shape[1] > 2 * _SHORTLISTED and data.X.size > 1_500_000:
+        return fit_on_shortlist(data, plan, _SHORTLISTED, rng)
+    return fit_boosting(data, plan, rng)[0]
 
 
 def _network(data: TrainingData, rng: Rng) -> Scorer:
     growth = max(len(data) / 700, 1)
     plan = NetworkPlan(
-        hidden=(64,) if len(data) < 3000 else (64, 64),
+        hidden=(64,) if len(data) < 3000 else (64, 32),
         n_steps=round(600 * growth**0.5),
         learning_rate=0.02 / growth**0.2,
         weight_decay=0.5 / growth**0.4,
-        batch_size=64 if len(data) < 10_000 else 128,
         jitter=0.2 / growth**0.3,
     )
     X = data.X.astype(np.float32, copy=False)

@@ -9,8 +9,8 @@ import numpy as np
 
 from rarebird._compiled import kernel, parallel_map, row_blocks
 from rarebird._types import Floats, Floats32, Ints
+from rarebird.learners.lanes import WIDTH, count_bits
 from rarebird.learners.neighbors.cells import count_cells, make_cells
-from rarebird.learners.neighbors.lanes import WIDTH, count_bits
 from rarebird.learners.neighbors.leaves import Leaves, pack_leaves
 from rarebird.learners.neighbors.measure import near_box
 from rarebird.learners.neighbors.probe import probe

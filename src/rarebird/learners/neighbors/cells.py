@@ -6,7 +6,7 @@ import numpy as np
 
 from rarebird._compiled import kernel, parallel_map, row_blocks
 from rarebird._types import Floats, Floats32, Ints
-from rarebird.learners.neighbors.lanes import (
+from rarebird.learners.lanes import (
     WIDTH,
     load,
     lowest_bit,

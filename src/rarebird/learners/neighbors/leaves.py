@@ -6,7 +6,7 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Floats32, Ints
-from rarebird.learners.neighbors.lanes import WIDTH
+from rarebird.learners.lanes import WIDTH
 
 # Keeps differences finite in float32. Squares this large overflow, which the scan allows for.
 _LARGEST = 1e30

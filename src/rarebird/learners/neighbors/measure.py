@@ -11,7 +11,7 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats32, Ints
-from rarebird.learners.neighbors.lanes import (
+from rarebird.learners.lanes import (
     WIDTH,
     add_square,
     fill_blanks,

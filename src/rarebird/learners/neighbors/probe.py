@@ -13,8 +13,7 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Floats32, Ints
-from rarebird.learners.neighbors.cells import Cells, locate
-from rarebird.learners.neighbors.lanes import (
+from rarebird.learners.lanes import (
     WIDTH,
     largest,
     load,
@@ -28,6 +27,7 @@ from rarebird.learners.neighbors.lanes import (
     store,
     where_at_most,
 )
+from rarebird.learners.neighbors.cells import Cells, locate
 from rarebird.learners.neighbors.leaves import Leaves, aligned_floats
 from rarebird.learners.neighbors.scan import Search
 from rarebird.learners.neighbors.shortlist import offer

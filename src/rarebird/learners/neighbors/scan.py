@@ -14,7 +14,7 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Floats32, Ints
-from rarebird.learners.neighbors.lanes import (
+from rarebird.learners.lanes import (
     WIDTH,
     count_bits,
     load,

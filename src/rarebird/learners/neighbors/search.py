@@ -12,8 +12,8 @@ import numpy as np
 
 from rarebird._compiled import parallel_map, row_blocks, thread_count
 from rarebird._types import Array, Floats, Ints, Mask
+from rarebird.learners.lanes import WIDTH
 from rarebird.learners.neighbors.approximate import search_approximately
-from rarebird.learners.neighbors.lanes import WIDTH
 from rarebird.learners.neighbors.leaves import Leaves, aligned_floats, pack_leaves
 from rarebird.learners.neighbors.scan import GROUP, Search, Workspace, scan_outwards, scan_pairs
 

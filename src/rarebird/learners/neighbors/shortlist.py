@@ -9,7 +9,7 @@ import numpy as np
 
 from rarebird._compiled import kernel
 from rarebird._types import Floats, Floats32, Ints
-from rarebird.learners.neighbors.lanes import WIDTH, count_bits, load, repeat, store, where_at_most
+from rarebird.learners.lanes import WIDTH, count_bits, load, repeat, store, where_at_most
 from rarebird.learners.neighbors.measure import safe_limit
 
 _BISECTIONS = 10

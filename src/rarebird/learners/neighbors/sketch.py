@@ -11,7 +11,7 @@ import numpy as np
 
 from rarebird._compiled import inline_kernel
 from rarebird._types import Array, Floats32, Mask
-from rarebird.learners.neighbors.lanes import (
+from rarebird.learners.lanes import (
     WIDTH,
     add,
     add_pair_products,

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees on binned columns, for the default's blend."""
