@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import rarebird
 from rarebird import baselines
-from rarebird.learners.boosted_trees import LightGBMClassifier
+from rarebird.learners.lightgbm_classifier import LightGBMClassifier
 from rarebird.learners.mlp import MLPClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::rarebird.data.findings.DataWarning")

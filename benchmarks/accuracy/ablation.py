@@ -25,6 +25,7 @@ from rarebird.metrics.goals import parse_goal
 from rarebird.rare import blend
 from rarebird.rare.crossfit import cross_fit_members
 from rarebird.rare.members import MEMBERS, Member, default_members
+from rarebird.rare.merging import weighted_sum
 from rarebird.rare.table import clean_table, split_table
 from rarebird.rare.validation import calibrate
 from rarebird.scoring.links import Logit, to_probabilities
@@ -61,7 +62,8 @@ def run(table, seed, noise):
             member = member._replace(fit=lambda d, rng: members[name].fit(treatment(d, rng), rng))
         start = time.process_time()
         fitted = cross_fit_members(rows, {name: member}, splits, np.random.default_rng(seed))
-        return fitted.logits[:, 0], fitted.members[0].scores(X_test), time.process_time() - start
+        model = weighted_sum([(1.0, fitted.chains[0])])
+        return fitted.logits[:, 0], model.scores(X_test), time.process_time() - start
 
     @cache
     def suspicion():

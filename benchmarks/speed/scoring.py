@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from timing import report, seconds
 
 from rarebird.baselines import RUSBoostClassifier
-from rarebird.learners.boosted_trees import LightGBMClassifier
+from rarebird.learners.lightgbm_classifier import LightGBMClassifier
 
 TRAINING_ROWS = 10_000
 

@@ -80,7 +80,9 @@ def test_floats_that_dask_spells_are_not_read_as_thousands():
 
     with pytest.raises(ValueError, match=r"'2\.925'.*numeric type"):
         scored(2.925, 7)
-    for cells, number in [((2.925, 7.5), 2.925), (("2.925", "1.200"), 2925), (("2,925", 7), 2.925)]:
+    fractions = dict.fromkeys([(2.925, 7.5), ("2,925", 7)], 2.925)
+    thousands = dict.fromkeys([("2.925", "1.200"), ("2.925 €", 7), ("2.925", "1.201 ")], 2925)
+    for cells, number in (fractions | thousands).items():
         expected = model.predict_proba(pd.DataFrame({"cell": [number], "other": 1}))[0, 1]
         assert scored(*cells)[0] == pytest.approx(expected)
 

@@ -125,8 +125,9 @@ def test_a_table_that_allows_no_split_gives_the_classes_shares():
 def test_a_shortlist_finds_the_columns_that_matter_and_reads_them_in_place():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 150))
-    y = (X[:, 140] - X[:, 77] > 1.5) * 1
-    data = TrainingData(X, y, np.ones(3000), np.zeros(150, np.int32), 2, 2)
+    X[:, 77], n_values = rng.integers(30, size=3000), np.zeros(150, np.int32)
+    y, n_values[77] = (X[:, 140] + 2 * (X[:, 77] % 10 == 3) > 1.5) * 1, 30
+    data = TrainingData(X, y, np.ones(3000), n_values, 2, 2)
     forest = fit_on_shortlist(data, BoostingPlan(60, 0.2, 8, 5, 2000), 2, rng)
     assert set(forest.nodes[:, 0]) == {77, 140}
     assert np.mean((forest.scores(X)[:, 0] > 0) == y) > 0.98

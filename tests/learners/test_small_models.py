@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rarebird.learners import network
-from rarebird.learners.boosted_trees import read_forest
 from rarebird.learners.dense import fit_dense_encoding
 from rarebird.learners.densities import fit_class_densities
 from rarebird.learners.extra_trees import TreePlan, fit_extra_trees
+from rarebird.learners.lightgbm_classifier import read_forest
 from rarebird.learners.logistic import fit_kernel_machine, fit_logistic
 from rarebird.learners.mlp import MLPClassifier
 from rarebird.learners.naive_bayes import fit_naive_bayes

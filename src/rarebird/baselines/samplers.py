@@ -15,8 +15,8 @@ from rarebird.baselines.points import Points, as_points, whole_columns
 from rarebird.baselines.synthetic import Sample, SyntheticSampler
 from rarebird.data.training import TrainingData
 from rarebird.learners.base import TableClassifier, make_rng
-from rarebird.learners.boosted_trees import LightGBMClassifier
 from rarebird.learners.foreign import ForeignScorer, as_learner, with_raw
+from rarebird.learners.lightgbm_classifier import LightGBMClassifier
 from rarebird.learners.neighbors.search import nearest_neighbors
 from rarebird.methods.sampler_base import TableSampler
 from rarebird.scoring.scorer import Scorer

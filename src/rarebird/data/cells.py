@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from rarebird.data.date_text import DATE_START, read_dates, read_hours
-from rarebird.data.frames import Kind, RawColumn, series_column
+from rarebird.data.frames import Kind, NumberText, RawColumn, series_column
 from rarebird.data.notation import Notation
 from rarebird.data.number_text import CODE, CURRENCY, NUMBER_START, has_codes, read_numbers
 from rarebird.data.spelling import GAPS, is_gap, merge_categories, merge_truths, respell, tidy
@@ -347,6 +347,12 @@ def _has_only_strays(values: pl.Series, words: pl.Series) -> bool:
     return n_strays < n_read and n_strays <= max(_MOST_STRAYS, n_read // 20)
 
 
+def _beyond_doubt(level: str) -> str:
+    """Spell the number 2.925 as 2925e-3, which no decimal mark can turn into thousands."""
+    is_open = isinstance(level, NumberText) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", level)
+    return level.replace(".", "") + "e-3" if is_open else level
+
+
 def parse_levels(
     name: str, levels: Sequence[str], expect: Kind | None, notation: Notation
 ) -> tuple[RawColumn, Notation]:
@@ -357,6 +363,8 @@ def parse_levels(
     reads it.
     """
     column = TextColumn(pl.Series(name, list(levels), dtype=pl.String), expect)
+    if column.kind == "number" and len(column.doubts):
+        column = TextColumn(pl.Series(name, map(_beyond_doubt, levels), pl.String), expect)
     if notation.decimal is None and not column.doubts.str.contains(",").any():
         notation = notation._replace(decimal=".")
     values, used = column.values(notation._replace(day_first=column.custom or notation.day_first))

@@ -57,10 +57,16 @@ def is_blank(value: Any) -> bool:
     return isinstance(value, float | np.floating | Decimal | np.datetime64) and value != value
 
 
+class NumberText(str):
+    """The spelling of a cell that was a number, so that its dot is known to be a decimal point."""
+
+
 def level_text(value: Any) -> str:
     """Spell a category so that 1, 1.0 and "1" are the same one."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, float | np.floating | Decimal):
+        return NumberText(value)
     return value.decode() if isinstance(value, bytes) else str(value)
 
 

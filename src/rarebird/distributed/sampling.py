@@ -21,7 +21,7 @@ from rarebird.distributed.census import Census, LabelReader, take_census
 from rarebird.distributed.draws import Chances, Drawn, Plan, draw, for_pilot, hardness, scout
 from rarebird.distributed.parts import Parts, join
 from rarebird.learners.base import check_number, make_rng
-from rarebird.learners.boosted_trees import LightGBMClassifier
+from rarebird.learners.lightgbm_classifier import LightGBMClassifier
 from rarebird.metrics.decision import rarest_class
 from rarebird.rare.classifier import RareClassifier
 

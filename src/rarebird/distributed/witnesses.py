@@ -13,7 +13,7 @@ from rarebird.distributed.parts import share
 
 # By a column's position: one text of each sort that bears on how the column is read.
 Witnesses: TypeAlias = dict[int, dict[object, str]]
-# The sort of a text such as 1.200, which is not how Python spells any float.
+# The sort of a text such as 1.200 or €2.925, which is not how Python spells any float.
 _NO_FLOAT = "no float"
 
 
@@ -56,8 +56,9 @@ def _in_part(part: pd.DataFrame, kinds: dict[int, Kind]) -> Witnesses:
         text = pl.Series(list(series_column(cells).levels), dtype=pl.String)
         rows = TextColumn(text, kind).witnesses() if len(text) else {}
         found[position] = {sort: text[row] for sort, row in rows.items()}
-        if kind == "number" and len(padded := text.filter(text.str.contains(r"\.\d\d0$"))):
-            found[position][_NO_FLOAT] = padded[0]
+        grouped = text.str.contains(r"\.\d{3}") & ~text.str.contains(r"^-?\d+\.\d*[1-9]$")
+        if kind == "number" and grouped.any():
+            found[position][_NO_FLOAT] = text.filter(grouped)[0]
     return found
 
 
@@ -80,5 +81,5 @@ def _refuse_possible_floats(texts: pl.Series) -> None:
         raise ValueError(
             f"Column {texts.name!r} has {doubts[0]!r}. In training a dot marked thousands, but "
             "Dask also writes fractions that way when it turns objects into text. Give the column "
-            "a numeric type."
+            "a numeric type, after removing any dots that do mark thousands."
         )

@@ -36,7 +36,7 @@ METHODS = {
     ),
     "logistic": _baseline("Logistic", "Plain logistic regression"),
     "lightgbm": Method(
-        "rarebird.learners.boosted_trees:LightGBMClassifier", "classifier", "Plain LightGBM"
+        "rarebird.learners.lightgbm_classifier:LightGBMClassifier", "classifier", "Plain LightGBM"
     ),
     "c45": Method("rarebird:C45Classifier", "classifier", "One C4.5 tree"),
     "smote": _imblearn("over_sampling:SMOTE", "Adds rows between rare neighbours"),

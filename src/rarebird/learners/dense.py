@@ -61,6 +61,6 @@ def _number_curve(ordered: Floats, rank_share: float) -> tuple[Floats, Floats]:
     if rank_share:
         mid_ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
         heights += rank_share * (ndtri(mid_ranks / (2 * len(ordered))) - heights)
-        mapped = np.interp(ordered, knots, heights)
+        mapped = np.interp(ordered / size, knots / size, heights)
         heights = (heights - mapped.mean()) / mapped.std()
     return knots, heights

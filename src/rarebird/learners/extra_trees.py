@@ -41,7 +41,8 @@ def fit_extra_trees(
     """Return a forest whose scores are class probabilities."""
     order, n_features = np.argsort(y, kind="stable"), X.shape[1]
     padded = np.pad(X[order], ((0, 0), (0, -n_features % WIDTH)))
-    table = (padded, n_features, y[order], weights[order].astype(np.float32))
+    # A node whose weights all rounded to 0 would have no shares.
+    table = (padded, n_features, y[order], np.maximum(weights[order], 1e-30).astype(np.float32))
     # Pages of these arrays that the trees do not reach are never touched, so they cost nothing.
     capacity = plan.n_trees * len(y)
     roots = np.empty(plan.n_trees, dtype=np.int32)

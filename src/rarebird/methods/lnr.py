@@ -17,8 +17,8 @@ from rarebird.learners.base import (
     check_number,
     make_rng,
 )
-from rarebird.learners.boosted_trees import LightGBMClassifier
 from rarebird.learners.foreign import ForeignScorer, Learner, as_learner, with_raw
+from rarebird.learners.lightgbm_classifier import LightGBMClassifier
 from rarebird.learners.mlp import MLPClassifier
 from rarebird.methods.flips import draw_labels, rates_at, threshold_for_flips
 from rarebird.methods.lnr_search import FlipModel, draw_like, expected_flips, search_budget

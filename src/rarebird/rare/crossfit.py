@@ -11,10 +11,9 @@ from rarebird._fits import map_fits
 from rarebird._types import Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
-from rarebird.learners.dense import MAX_LEVEL_SLOTS
 from rarebird.learners.foreign import Learner
 from rarebird.rare.blend import Blend, worthwhile_members
-from rarebird.rare.levels import MANY_LEVELS, Levels, uses_labels
+from rarebird.rare.levels import Levels, most_slots, uses_labels
 from rarebird.rare.members import MAX_CELLS, Member
 from rarebird.rare.merging import weighted_sum
 from rarebird.rare.thinning import LARGE_TABLE, hardness_of, thin_classes, thin_easy_rows
@@ -25,8 +24,6 @@ from rarebird.scoring.scorer import Average, Chain, Scorer
 
 # No one smoothing suits every estimator: some separate at 0.0005, and some give exact zeros.
 _SMOOTHINGS = (1e-12, 1e-4, 1e-2, 0.5)
-# Class rates speak for a category of many levels, and only a few keep a slot.
-_SLOTS_BESIDE_RATES = 4
 _BLOCK_ROWS = 8192
 _VIEW_ROWS = 10_000
 _AUDITION_ROWS = 30_000
@@ -44,11 +41,6 @@ class CrossFit(NamedTuple):
     chains: list[list[Steps]]
     logits: Floats
     prior: Floats
-
-    @property
-    def members(self) -> list[Scorer]:
-        """Each member's mean over the folds."""
-        return [weighted_sum([(1.0, chains)]) for chains in self.chains]
 
     @property
     def n_folds(self) -> int:
@@ -226,9 +218,7 @@ class _Prepared:
         self._labels = data.without_columns()
         self.levels = Levels(data, rows, large, rng)
         sample = self.levels.widened(rows[:: 1 + len(rows) // _VIEW_ROWS] if large else rows)
-        rated = sample.n_values > MANY_LEVELS
-        self._hidden = large & rated
-        views = Views(sample, np.where(rated, _SLOTS_BESIDE_RATES, MAX_LEVEL_SLOTS))
+        views = Views(sample, most_slots(sample, large))
         with serial_blas():
             self.views: dict[str, Steps] = {
                 m.view: getattr(views, m.view) for m in members.values()
@@ -238,10 +228,7 @@ class _Prepared:
     def sample(self, rows: Ints, view: Steps, single: bool) -> TrainingData:
         """Return training rows in a view, built in blocks so that no other copy is held whole."""
         if not view:
-            sample = self.levels.widened(rows)
-            # Trees that split such a category's levels are slow, and learn their noise.
-            sample.X[:, self._hidden] = np.nan
-            return sample
+            return self.levels.widened(rows)
         for block in row_blocks(len(rows), _BLOCK_ROWS):
             part = Chain(view).scores(self.levels.widened(rows[block]).X)
             if block.start == 0:

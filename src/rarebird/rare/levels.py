@@ -8,17 +8,33 @@ import numpy as np
 from rarebird._types import Array, Floats, Ints
 from rarebird.data.folds import Fold
 from rarebird.data.training import TrainingData
+from rarebird.learners.dense import MAX_LEVEL_SLOTS
 from rarebird.scoring.features import LevelNumbers
 
 # Past this, a category's order says little and each of its levels has few rows.
 MANY_LEVELS = 32
 _RATE_PRIOR_ROWS = 20
 _INNER_FOLDS = 5
+_FEWEST_SLOTS, _ROWS_FOR_A_SLOT = 4, 12
 
 
 def uses_labels(data: TrainingData) -> bool:
     """Tell whether `Levels` reads labels, so that each fold needs its own."""
     return bool((data.n_values > MANY_LEVELS).any())
+
+
+def most_slots(data: TrainingData, large: bool) -> Ints:
+    """Return how many of each feature's levels may have a slot of their own in a dense view.
+
+    Beside class rates, a slot adds only how its level acts with other columns, which takes rows to
+    learn. On a `large` table that is left to the boosted trees.
+    """
+    slots = np.full(len(data.n_values), MAX_LEVEL_SLOTS)
+    for feature in np.flatnonzero(data.n_values > MANY_LEVELS):
+        counts = np.bincount(_codes(data.X[:, feature], data.n_values[feature]))
+        n_common = 0 if large else np.count_nonzero(counts >= _ROWS_FOR_A_SLOT)
+        slots[feature] = np.clip(n_common, _FEWEST_SLOTS, MAX_LEVEL_SLOTS)
+    return slots
 
 
 class _InnerRates(NamedTuple):

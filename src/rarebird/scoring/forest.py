@@ -1,4 +1,4 @@
-"""Forests of binary trees: LightGBM's and the extremely randomised ones."""
+"""Forests of binary trees: boosted and extremely randomised ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

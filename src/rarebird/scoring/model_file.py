@@ -85,11 +85,10 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         raise ValueError(
             f"Only text, number and boolean labels can be saved; got {predictor.classes_[0]!r}."
         )
-    schema = predictor.schema
-    columns = list(map(vars, schema.columns))  # `asdict` would copy every level, one by one.
+    columns = list(map(_fields_of, predictor.schema.columns))
     description = json.dumps(
         {
-            "schema": {"columns": columns, "named": schema.named, "tidy": schema.tidy},
+            "schema": {**_fields_of(predictor.schema), "columns": columns},
             "classes": labels,
             "classes_dtype": predictor.classes_.dtype.str,
             "scorer": _pack(predictor.scorer, arrays),
@@ -100,6 +99,11 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         }
     )
     write_container(path, "rarebird", description, arrays)
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    """Like `asdict`, which would copy every level one by one."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def as_predictor(model: Any) -> Predictor:

@@ -8,6 +8,8 @@ from rarebird._compiled import kernel
 from rarebird._types import Array, Floats, Ints32
 from rarebird.scoring.places import find_places
 
+# Trees that split more levels than this, one at a time, learn little but their noise.
+_MOST_LEVELS = 127
 _SAMPLE_ROWS = 10_000
 _WAVE_ROWS = 256
 
@@ -29,14 +31,14 @@ class Bins(NamedTuple):
     def of(cls, X: Floats, n_values: Ints32, width: int) -> "Bins":
         """Cut each number into fewer than `width` bins, up to 256, of about equally many rows.
 
-        A category with too many levels for that counts as blank throughout.
+        A category of more than _MOST_LEVELS counts as blank throughout.
         """
-        tops = np.full((X.shape[1], width), np.inf)
+        n_bins = np.where(n_values <= _MOST_LEVELS, n_values + 1, 1).astype(np.int32)
+        tops = np.full((X.shape[1], max(width, n_bins.max())), np.inf)
         tops[:, 0] = -np.inf
-        n_bins = np.where(n_values < width, n_values + 1, 1).astype(np.int32)
         sample = np.sort(X[:: 1 + len(X) // _SAMPLE_ROWS].T, axis=1)
         for feature in np.flatnonzero(n_values == 0):
-            n_bins[feature] = _find_tops(sample[feature], tops[feature])
+            n_bins[feature] = _find_tops(sample[feature], tops[feature, :width])
         by_feature = np.zeros(X.shape[::-1], np.uint8)
         # To reach the next float above a bin's top is to leave that bin.
         _assign(X, np.nextafter(tops, np.inf), n_bins, n_values > 0, by_feature)

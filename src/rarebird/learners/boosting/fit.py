@@ -52,7 +52,7 @@ def fit_boosting(
     splits = np.zeros((n_trees, plan.n_leaves - 1, 4), np.int32)
     n_splits = np.zeros(n_trees, np.int32)
     gains, values = np.zeros(splits.shape[:2]), np.zeros((n_trees, plan.n_leaves))
-    histograms = np.empty((plan.n_leaves, n_features, plan.n_bins), np.int64)
+    histograms = np.empty((plan.n_leaves, *bins.tops.shape), np.int64)
     rows, words = np.empty(len(data), np.uint32), np.empty(len(data), np.int64)
     for tree in range(n_trees):
         if (output := tree % n_outputs) == 0:

@@ -68,6 +68,7 @@ def grow(
     spans[0, 1], leaf, new = len(rows), 0, 0
     _count(by_row, rows, words, histograms[0])
     while new < len(splits):
+        # The two leaves of the last split, or at first the root alone.
         for fresh in range(leaf, new + 1, max(new - leaf, 1)):
             share = min_rows / max(spans[fresh, 1] - spans[fresh, 0], 1)
             tried = features[: min(n_tries, len(features)) * (share <= 0.5)]
