@@ -110,13 +110,14 @@ def _train(
             below = activations[layer - 1][: sizes[layer] + 1]
             _rectify(below.ravel(), below.ravel())
             block = _block(parameters, sizes, starts, layer)
-            _forward(block, below, activations[layer][: sizes[layer + 1]])
+            _multiply(block.T, below, activations[layer][: sizes[layer + 1]])
         _softmax_errors(activations[-1], sizes[-1], y, batches[step], errors[-1])
         for layer in range(n_layers - 1, 0, -1):
             n_in, block = sizes[layer] + 1, _block(parameters, sizes, starts, layer)
             below, passed = activations[layer - 1][:n_in], errors[layer - 1][:n_in]
-            slopes = _block(gradient, sizes, starts, layer)
-            _backward(block, below, errors[layer][: sizes[layer + 1]], slopes, passed)
+            own_errors = errors[layer][: sizes[layer + 1]]
+            _find_slopes(below, own_errors, _block(gradient, sizes, starts, layer))
+            _multiply(block, own_errors, passed)
             _rectify(passed.ravel(), below.ravel())
         np.dot(inputs.T, errors[0][: sizes[1]].T, _block(gradient, sizes, starts, 0))
         _adam_step(parameters, gradient, moments, step + 1, rates[step], weight_decay, sizes[-1])
@@ -127,34 +128,26 @@ def _block(flat: Floats32, sizes: Ints, starts: Ints, layer: int) -> Floats32:
     return flat[starts[layer] : starts[layer + 1]].reshape(sizes[layer] + 1, sizes[layer + 1])
 
 
-@inline_kernel
-def _suits_blas(outputs: Floats32) -> bool:
-    """Tell a layer of many units, or a batch that does not fill whole lanes."""
-    return len(outputs) > _FEW_UNITS or outputs.shape[1] % WIDTH > 0
-
-
 @vector_kernel
-def _forward(block: Floats32, inputs: Floats32, outputs: Floats32) -> None:
-    if _suits_blas(outputs):
-        np.dot(block.T, inputs, outputs)
+def _multiply(weights: Floats32, rows: Floats32, product: Floats32) -> None:
+    """Write `weights @ rows`, where each of the rows runs along the batch."""
+    batch_size = rows.shape[1]
+    if min(weights.shape) > _FEW_UNITS or batch_size % WIDTH:
+        np.dot(weights, rows, product)
         return
-    for unit in range(len(outputs)):
-        for start in range(0, inputs.shape[1], WIDTH):
+    for unit in range(len(product)):
+        for start in range(0, batch_size, WIDTH):
             total = repeat(0)
-            for source in range(len(inputs)):
-                values = load(inputs, source * inputs.shape[1] + start)
-                total = add_product(total, values, block[source, unit])
-            store(outputs, unit * inputs.shape[1] + start, total)
+            for source in range(len(rows)):
+                values = load(rows, source * batch_size + start)
+                total = add_product(total, values, weights[unit, source])
+            store(product, unit * batch_size + start, total)
 
 
 @vector_kernel
-def _backward(
-    block: Floats32, inputs: Floats32, errors: Floats32, slopes: Floats32, passed: Floats32
-) -> None:
-    """From the errors of a layer's outputs, write its weights' `slopes` and its inputs' errors."""
-    if _suits_blas(errors):
+def _find_slopes(inputs: Floats32, errors: Floats32, slopes: Floats32) -> None:
+    if len(errors) > _FEW_UNITS:
         np.dot(inputs, errors.T, slopes)
-        np.dot(block, errors, passed)
         return
     for source in range(len(inputs)):
         for unit in range(len(errors)):
@@ -162,12 +155,6 @@ def _backward(
             for position in range(inputs.shape[1]):
                 slope += inputs[source, position] * errors[unit, position]
             slopes[source, unit] = slope
-        for start in range(0, inputs.shape[1], WIDTH):
-            total = repeat(0)
-            for unit in range(len(errors)):
-                values = load(errors, unit * inputs.shape[1] + start)
-                total = add_product(total, values, block[source, unit])
-            store(passed, source * inputs.shape[1] + start, total)
 
 
 @vector_kernel
