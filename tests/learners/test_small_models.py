@@ -4,14 +4,14 @@ import lightgbm
 import numpy as np
 import pytest
 from sample_tables import gaussians
-from scipy.stats import multivariate_t
+from scipy.stats import multivariate_t, norm, rankdata, zscore
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rarebird.learners import network
-from rarebird.learners.dense import fit_dense_encoding
+from rarebird.learners.dense import _QUANTILES, fit_dense_encoding
 from rarebird.learners.densities import fit_class_densities
 from rarebird.learners.extra_trees import TreePlan, fit_extra_trees
 from rarebird.learners.lightgbm_classifier import read_forest
@@ -154,6 +154,20 @@ def test_the_dense_encoding_standardises_lights_levels_and_marks_blanks(seed):
     np.testing.assert_allclose(dense[:, [0, 2, 3, 4]], standard, atol=1e-9)
     np.testing.assert_array_equal(dense[:, [1, -1]], np.isnan(X[:, [0, 4]]))
     np.testing.assert_array_equal(dense[:, 5:-1] @ dense[:, 5:-1].T, X[:, [4]] == X[:, 4])
+
+
+@pytest.mark.parametrize("n_rows", [2, 7, 300])
+def test_the_tamed_encoding_mixes_numbers_with_their_normal_scores(n_rows):
+    rng = np.random.default_rng(n_rows)
+    X = np.c_[rng.lognormal(size=n_rows), np.arange(n_rows) % 5 // 2 + (np.arange(n_rows) == 1)]
+    dense = fit_dense_encoding(X, np.zeros(2, np.int32), rank_share=0.5).scores(X)
+    for column, ours in zip(X.T, dense.T, strict=True):
+        at_knot = np.isin(column, np.quantile(column, _QUANTILES, method="nearest"))
+        mixed = zscore(column) + norm.ppf((rankdata(column) - 0.5) / n_rows)
+        knots, firsts = np.unique(column[at_knot], return_index=True)
+        np.testing.assert_allclose(
+            ours, zscore(np.interp(column, knots, mixed[at_knot][firsts])), atol=1e-9
+        )
 
 
 @pytest.mark.parametrize("sizes", [(5, 3), (5, 7, 2), (5, 4, 6, 3)])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
+from rarebird._compiled import kernel
 from rarebird._types import Floats, Ints, Ints32
 from rarebird.scoring.dense import DenseEncoding
 
@@ -54,13 +55,61 @@ def _number_curve(ordered: Floats, rank_share: float) -> tuple[Floats, Floats]:
     """Return knots and heights that give the sorted values mean 0 and deviation 1."""
     if len(ordered) == 0 or ordered[0] == ordered[-1]:
         return np.zeros(1), np.zeros(1)
-    knots = np.unique(ordered[np.round(_QUANTILES * (len(ordered) - 1)).astype(np.int64)])
-    # Dividing by the largest size first keeps the squares of huge or tiny values finite.
-    size = max(-ordered[0], ordered[-1])
-    heights = (knots / size - (ordered / size).mean()) / (ordered / size).std()
-    if rank_share:
-        mid_ranks = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
-        heights += rank_share * (ndtri(mid_ranks / (2 * len(ordered))) - heights)
-        mapped = np.interp(ordered / size, knots / size, heights)
-        heights = (heights - mapped.mean()) / mapped.std()
+    knots, mid_ranks = np.empty((2, len(_QUANTILES)))
+    n_knots = _find_knots(ordered, _QUANTILES, knots, mid_ranks)
+    knots, heights = knots[:n_knots], np.empty(n_knots)
+    _find_heights(ordered, knots, ndtri(mid_ranks[:n_knots]), float(rank_share), heights)
     return knots, heights
+
+
+@kernel
+def _find_knots(ordered: Floats, quantiles: Floats, knots: Floats, mid_ranks: Floats) -> int:
+    """Write the distinct quantiles, and the middle of each one's share of the ranks."""
+    n_knots = stop = 0
+    for quantile in quantiles:
+        start = int(np.rint(quantile * (len(ordered) - 1)))
+        if start >= stop:
+            knots[n_knots], stop = ordered[start], start + 1
+            while start and ordered[start - 1] == knots[n_knots]:
+                start -= 1
+            while stop < len(ordered) and ordered[stop] == knots[n_knots]:
+                stop += 1
+            mid_ranks[n_knots] = (start + stop) / (2 * len(ordered))
+            n_knots += 1
+    return n_knots
+
+
+@kernel
+def _find_heights(
+    ordered: Floats, knots: Floats, normal_scores: Floats, rank_share: float, heights: Floats
+) -> None:
+    # Dividing by the largest size first keeps the squares of huge or tiny values finite.
+    size, mapped = max(-ordered[0], ordered[-1]), np.empty(len(ordered))
+    for row in range(len(ordered)):
+        mapped[row] = ordered[row] / size
+    for knot in range(len(knots)):
+        heights[knot] = knots[knot] / size
+    _standardise(heights, mapped)
+    if rank_share:
+        for knot in range(len(knots)):
+            heights[knot] += rank_share * (normal_scores[knot] - heights[knot])
+        left = 0
+        for row in range(len(ordered)):
+            left += ordered[row] > knots[left + 1]
+            low, high = knots[left] / size, knots[left + 1] / size
+            share = (mapped[row] - low) / (high - low) if low < high else 0.0
+            mapped[row] = heights[left] + share * (heights[left + 1] - heights[left])
+        _standardise(heights, mapped)
+
+
+@kernel
+def _standardise(heights: Floats, values: Floats) -> None:
+    """Shift and scale `heights` as would give `values` a mean of 0 and a deviation of 1."""
+    mean = squares = 0.0
+    for value in values:
+        mean += value - values[0]  # Gaps add up more exactly than large, close values.
+    mean = values[0] + mean / len(values)
+    for value in values:
+        squares += (value - mean) ** 2
+    for knot in range(len(heights)):
+        heights[knot] = (heights[knot] - mean) / np.sqrt(squares / len(values))
