@@ -363,7 +363,8 @@ def parse_levels(
     reads it.
     """
     column = TextColumn(pl.Series(name, list(levels), dtype=pl.String), expect)
-    if column.kind == "number" and len(column.doubts):
+    has_floats = any(isinstance(level, NumberText) for level in levels)
+    if has_floats and column.kind == "number" and len(column.doubts):
         column = TextColumn(pl.Series(name, map(_beyond_doubt, levels), pl.String), expect)
     if notation.decimal is None and not column.doubts.str.contains(",").any():
         notation = notation._replace(decimal=".")
